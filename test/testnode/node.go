@@ -1,0 +1,177 @@
+//go:build linux
+
+package testnode
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Every node has the same name and address, as none can see another.
+const (
+	Name    = "testnode"
+	Address = "192.0.2.10"
+	gateway = "192.0.2.1"
+)
+
+const kubemoorPath = "/usr/local/bin/kubemoor"
+
+var (
+	//go:embed scripts/launch.sh
+	launchScript string
+	//go:embed scripts/init.sh
+	initScript string
+)
+
+// Node is a running test node.
+type Node struct {
+	t        testing.TB
+	rootfs   string
+	launcher *launcher
+	initPID  string // the node's systemd, as the host numbers it
+}
+
+// Boot starts a fresh node and waits until systemd has finished starting it.
+// If bin/kubemoor has been built, it is installed in /usr/local/bin.
+func Boot(t testing.TB) *Node {
+	t.Helper()
+	n := &Node{t: t}
+	var err error
+	n.rootfs, err = rootfs()
+	n.must(err)
+
+	groups, err := newCgroups()
+	t.Cleanup(func() {
+		// A cgroup stays busy for a moment after its last process has gone.
+		if err := poll(10*time.Second, groups.remove); err != nil {
+			t.Errorf("remove the node's cgroups: %v", err)
+		}
+	})
+	n.must(err)
+
+	n.launcher = n.launch(groups)
+	n.awaitSystemd()
+	t.Cleanup(func() {
+		if t.Failed() {
+			n.logState()
+		}
+	})
+
+	binary, err := repoPath("bin/kubemoor")
+	n.must(err)
+	if _, err := os.Stat(binary); !errors.Is(err, fs.ErrNotExist) {
+		n.Install(binary, kubemoorPath)
+	}
+	return n
+}
+
+// For returns the same node with failures reported to t, for use in a subtest.
+func (n *Node) For(t testing.TB) *Node {
+	view := *n
+	view.t = t
+	return &view
+}
+
+// launcher is the process on the host that holds a node's namespaces.
+type launcher struct {
+	pid    int
+	exited chan struct{}
+	output bytes.Buffer // may be read once exited is closed
+}
+
+func (n *Node) launch(groups cgroups) *launcher {
+	n.t.Helper()
+	l := &launcher{exited: make(chan struct{})}
+	args := []string{"-c", launchScript, "launch", n.rootfs, initScript, Name, Address, gateway}
+	cmd := exec.Command("sh", append(args, groups...)...)
+	cmd.Env = []string{searchPath}
+	cmd.Stdout, cmd.Stderr = &l.output, &l.output
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET,
+		Setsid:     true,
+		// Ends the node even if the test process is killed or times out.
+		Pdeathsig: syscall.SIGKILL,
+	}
+
+	started := make(chan error)
+	go func() {
+		// That signal comes when the starting thread ends, so hold on to it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(l.exited)
+		err := cmd.Start()
+		started <- err
+		if err == nil {
+			_ = cmd.Wait() // it only ever ends by failing or being killed
+		}
+	}()
+	n.must(<-started)
+	l.pid = cmd.Process.Pid
+
+	n.t.Cleanup(func() {
+		if err := cmd.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
+			n.t.Errorf("stop the node: %v", err)
+			return
+		}
+		<-l.exited
+	})
+	return l
+}
+
+func (n *Node) awaitSystemd() {
+	n.t.Helper()
+	n.Eventually("the node has booted", func() error {
+		n.mustBeAlive()
+		var err error
+		if n.initPID, err = systemdChild(n.launcher.pid); err != nil {
+			return err
+		}
+		if state := n.Try("systemctl", "is-system-running", "--wait"); state.ExitCode != 0 {
+			return fmt.Errorf("%s\n%s", state, n.Try("systemctl", "--failed").Stdout)
+		}
+		return nil
+	})
+}
+
+// mustBeAlive also keeps commands from entering a host process that has been
+// given the ID of a node that is gone.
+func (n *Node) mustBeAlive() {
+	n.t.Helper()
+	select {
+	case <-n.launcher.exited:
+		n.t.Fatalf("the node has stopped:\n%s", &n.launcher.output)
+	default:
+	}
+}
+
+// systemdChild finds the node's first process once it has become systemd. Any
+// earlier child may still see the host's files, and must not be entered.
+func systemdChild(parent int) (string, error) {
+	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", parent, parent))
+	if err != nil {
+		return "", err
+	}
+	for _, pid := range strings.Fields(string(children)) {
+		if name, err := os.ReadFile("/proc/" + pid + "/comm"); err == nil && string(name) == "systemd\n" {
+			return pid, nil
+		}
+	}
+	return "", errors.New("systemd has not started")
+}
+
+func (n *Node) must(err error) {
+	n.t.Helper()
+	if err != nil {
+		n.t.Fatal(err)
+	}
+}

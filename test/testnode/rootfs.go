@@ -1,0 +1,67 @@
+//go:build linux
+
+package testnode
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+)
+
+//go:embed scripts/rootfs.sh
+var rootfsScript string
+
+// Prepare checks that this machine can run nodes, and builds their root
+// filesystem unless it is cached. Boot does the same; calling it from TestMain
+// reports a missing prerequisite once instead of in every test.
+func Prepare() error {
+	_, err := rootfs()
+	return err
+}
+
+func rootfs() (string, error) {
+	if err := checkHost(); err != nil {
+		return "", err
+	}
+	return cached("rootfs", rootfsScript, func(dir string) error {
+		cmd := exec.Command("sh", "-c", rootfsScript, "rootfs", dir)
+		// debootstrap mounts /proc in the tree, and would leave it there if killed.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+		return runOnHost(cmd)
+	})
+}
+
+func checkHost() error {
+	var problems []error
+	if os.Geteuid() != 0 {
+		problems = append(problems, errors.New("the test node needs root"))
+	}
+	for _, tool := range []struct{ program, pkg string }{
+		{"debootstrap", "debootstrap"},
+		{"systemd-nspawn", "systemd-container"},
+		{"nsenter", "util-linux"},
+	} {
+		if _, err := exec.LookPath(tool.program); err != nil {
+			problems = append(problems, fmt.Errorf("install the package %s: %w", tool.pkg, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// repoPath returns the path of a file in the checkout that the test runs in.
+func repoPath(name string) (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, name), nil
+		}
+	}
+	return "", errors.New("the working directory is not in a Go module")
+}
