@@ -1,0 +1,169 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+)
+
+// maxAnswerSize is far above any page that we ask for.
+const maxAnswerSize = 64 << 20
+
+var (
+	errNoNodeName = errors.New("the name of this node is not known")
+	errClosed     = errors.New("the cluster client is closed")
+)
+
+// Client makes single requests, each with a short deadline. It looks at its
+// credentials before every one, and so follows rotated certificates and tokens.
+// It is safe for concurrent use.
+type Client struct {
+	opts     Options
+	nodeName string
+	timing   timing
+
+	mu      sync.Mutex
+	current *endpoint
+	closed  bool
+}
+
+// Connect loads the credentials. It does not use the network yet.
+func Connect(opts Options) (*Client, error) { return connect(opts, defaultTiming) }
+
+func connect(opts Options, limits timing) (*Client, error) {
+	silenceKlog()
+	c := &Client{opts: opts, nodeName: NodeName(opts), timing: limits}
+	if _, err := c.endpoint(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close ends the client's connections. Without it, they end once idle for 30 s.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	c.current.close()
+}
+
+// endpoint returns the way to the server with the credentials now on disk.
+func (c *Client) endpoint() (*endpoint, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, errClosed
+	}
+	src, err := findSource(c.opts)
+	if err != nil {
+		return nil, err
+	}
+	// A certificate and its key are not rewritten in one step. Until the new
+	// pair is whole, the old one serves.
+	if err := c.renew(src); err != nil && (c.current == nil || c.current.kubeconfig != src.digest()) {
+		return nil, fmt.Errorf("load credentials from %q: %w", src.path, err)
+	}
+	return c.current, nil
+}
+
+func (c *Client) renew(src source) error {
+	loaded, err := src.credentials()
+	if err != nil {
+		return err
+	}
+	if c.current != nil && c.current.credentials == loaded.digest {
+		return nil
+	}
+	loaded.config.UserAgent = cmp.Or(c.opts.UserAgent, "kubemoor")
+	renewed, err := newEndpoint(loaded.config, c.timing)
+	if err != nil {
+		return err
+	}
+	renewed.kubeconfig, renewed.credentials = src.digest(), loaded.digest
+	if c.current != nil {
+		c.current.retire()
+	}
+	c.current = renewed
+	return nil
+}
+
+// redial makes the next request use a new connection, which a load balancer
+// may give to a healthier server.
+func (c *Client) redial() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.current.retire()
+}
+
+// open sends a GET and returns the body of a successful answer. It follows no
+// redirect, since the credentials would go along.
+func (c *Client) open(ctx context.Context, path string, query url.Values) (io.ReadCloser, error) {
+	server, err := c.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	address := server.base.JoinPath(path)
+	address.RawQuery = query.Encode()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", "application/json")
+	resp, err := server.transport.RoundTrip(req)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		return nil, refusal(resp)
+	}
+	return resp.Body, nil
+}
+
+// answer is an API object that can say what kind it is.
+type answer interface{ kind() string }
+
+type typeMeta struct {
+	Kind string `json:"kind"`
+}
+
+func (t typeMeta) kind() string { return t.Kind }
+
+// get fetches one object. It checks the kind, lest the "{}" of some other
+// server be taken for an empty list.
+func get[T answer](ctx context.Context, c *Client, kind, path string, query url.Values) (T, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timing.request, timeoutError(c.timing.request))
+	defer cancel()
+	var object T
+	body, err := c.open(ctx, path, query)
+	if err != nil {
+		return object, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(io.LimitReader(body, maxAnswerSize)).Decode(&object); err != nil {
+		return object, unreadable(ctx, err)
+	}
+	if object.kind() != kind {
+		return object, fmt.Errorf("the server's answer is not a %s", kind)
+	}
+	return object, nil
+}
+
+func unreadable(ctx context.Context, err error) error {
+	return cmp.Or(context.Cause(ctx), fmt.Errorf("read the API server's answer: %w", networkError{err}))
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("no answer from the API server within %s", time.Duration(e))
+}
+
+func (timeoutError) Unwrap() error { return context.DeadlineExceeded }

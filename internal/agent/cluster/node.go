@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+)
+
+const nodesPath = "/api/v1/nodes"
+
+// Node is the part of a Node object that bears on cloud settings. It holds
+// nothing that a heartbeat changes.
+type Node struct {
+	Name, UID           string
+	Created             time.Time
+	Labels, Annotations map[string]string
+	ProviderID          string
+	Taints              []Taint
+	InternalIPs         []string
+	KubeletVersion      string
+	Ready               bool
+	// Volumes holds the unique names of those in use or attached, sorted.
+	Volumes []string
+}
+
+// Taint is one of a Node's taints.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Effect string `json:"effect"`
+	// Added is usually zero, unless the effect is NoExecute.
+	Added time.Time `json:"timeAdded"`
+}
+
+// State is what is known of this node's Node. Exactly one field is set.
+type State struct {
+	// Node is shared and must not be modified.
+	Node *Node
+	// Absent is set if the server said that there is no such Node.
+	Absent bool
+	// Err says why nothing is known.
+	Err error
+}
+
+func (s State) equal(other State) bool {
+	if s.Err != nil && other.Err != nil {
+		return s.Err.Error() == other.Err.Error()
+	}
+	return reflect.DeepEqual(s, other)
+}
+
+// Node reads this node's Node once.
+func (c *Client) Node(ctx context.Context) State {
+	state, _ := c.listNode(ctx)
+	return state
+}
+
+// listNode also returns the resource version to watch from, which only a list
+// has for a Node that is absent.
+func (c *Client) listNode(ctx context.Context) (state State, version string) {
+	if c.nodeName == "" {
+		return State{Err: errNoNodeName}, ""
+	}
+	nodes, err := get[list[nodeObject]](ctx, c, "NodeList", nodesPath, fromCacheWhere("metadata.name", c.nodeName))
+	if err != nil {
+		return State{Err: fmt.Errorf("read Node %q: %w", c.nodeName, err)}, ""
+	}
+	for _, object := range nodes.Items {
+		if object.Metadata.Name == c.nodeName {
+			return State{Node: object.node()}, nodes.Metadata.ResourceVersion
+		}
+	}
+	return State{Absent: true}, nodes.Metadata.ResourceVersion
+}
+
+type nodeObject struct {
+	Metadata objectMeta `json:"metadata"`
+	Spec     struct {
+		ProviderID string  `json:"providerID"`
+		Taints     []Taint `json:"taints"`
+	} `json:"spec"`
+	Status struct {
+		Addresses []struct {
+			Type    string `json:"type"`
+			Address string `json:"address"`
+		} `json:"addresses"`
+		Conditions []struct {
+			Type   string `json:"type"`
+			Status string `json:"status"`
+		} `json:"conditions"`
+		NodeInfo struct {
+			KubeletVersion string `json:"kubeletVersion"`
+		} `json:"nodeInfo"`
+		VolumesInUse    []string `json:"volumesInUse"`
+		VolumesAttached []struct {
+			Name string `json:"name"`
+		} `json:"volumesAttached"`
+	} `json:"status"`
+}
+
+func (o nodeObject) node() *Node {
+	node := &Node{
+		Name:           o.Metadata.Name,
+		UID:            o.Metadata.UID,
+		Created:        o.Metadata.Created,
+		Labels:         o.Metadata.Labels,
+		Annotations:    o.Metadata.Annotations,
+		ProviderID:     o.Spec.ProviderID,
+		Taints:         o.Spec.Taints,
+		KubeletVersion: o.Status.NodeInfo.KubeletVersion,
+		Volumes:        o.Status.VolumesInUse,
+	}
+	for _, address := range o.Status.Addresses {
+		if address.Type == "InternalIP" {
+			node.InternalIPs = append(node.InternalIPs, address.Address)
+		}
+	}
+	for _, condition := range o.Status.Conditions {
+		if condition.Type == "Ready" {
+			node.Ready = condition.Status == "True"
+		}
+	}
+	for _, volume := range o.Status.VolumesAttached {
+		node.Volumes = append(node.Volumes, volume.Name)
+	}
+	slices.Sort(node.Volumes)
+	node.Volumes = slices.Compact(node.Volumes)
+	return node
+}
