@@ -1,0 +1,37 @@
+package cloudconfig
+
+import "strings"
+
+func awsSchema(inTree bool) iniSchema {
+	global := func() keys {
+		return keys{}.
+			with(text, "Zone VPC SubnetID RouteTableID RoleARN KubernetesClusterTag KubernetesClusterID ElbSecurityGroup").
+			with(boolean, "DisableSecurityGroupIngress DisableStrictZoneCheck")
+	}
+	ccm := global().
+		with(text, `Region SourceARN NLBSecurityGroupMode SupportedTopologyInstanceTypePattern
+			ClusterServiceLoadBalancerHealthProbeMode ClusterServiceSharedLoadBalancerHealthProbePath`).
+		with(integer, "ClusterServiceSharedLoadBalancerHealthProbePort").
+		with(list, "NodeIPFamilies")
+	schema := iniSchema{repeated: "ServiceOverride", strict: inTree, sections: map[string]keys{
+		"Global":          ccm,
+		"ServiceOverride": keys{}.with(text, "Service Region URL SigningRegion SigningMethod SigningName"),
+	}}
+	if inTree {
+		schema.sections["Global"], schema.ccmOnly = global(), map[string]keys{"Global": ccm}
+	}
+	return schema
+}
+
+func (c *checker) checkAWS(f file) {
+	ini, _ := c.readINI(f, awsSchema(c.req.InTree))
+	seen := map[[2]string]bool{}
+	for _, override := range ini.repeats {
+		c.require(failure, override.section, "this [ServiceOverride]", "Service", "Region", "URL", "SigningRegion")
+		target := [2]string{strings.TrimSpace(override.get("Service").value), strings.TrimSpace(override.get("Region").value)}
+		if seen[target] && target[0] != "" {
+			c.invalid(failure, override.at, "an earlier [ServiceOverride] has the same Service and Region", "Keep one of the two.")
+		}
+		seen[target] = true
+	}
+}

@@ -1,0 +1,35 @@
+package cloudconfig
+
+import (
+	"slices"
+
+	"kubemoor/internal/rootfs"
+)
+
+// checker gathers the report of one Check.
+type checker struct {
+	view   *rootfs.View
+	req    Request
+	report Report
+}
+
+type severity bool
+
+const (
+	failure severity = false
+	warning severity = true
+)
+
+func warningIf(unsure bool) severity { return severity(unsure) }
+
+// add records a problem once, however many settings lead to it.
+func (c *checker) add(kind Kind, level severity, at rootfs.Place, message, fix string) {
+	problem := Problem{Kind: kind, At: at, Message: message, Fix: fix, Warning: level == warning}
+	if !slices.Contains(c.report.Problems, problem) {
+		c.report.Problems = append(c.report.Problems, problem)
+	}
+}
+
+func (c *checker) invalid(level severity, at rootfs.Place, message, fix string) {
+	c.add(Invalid, level, at, message, fix)
+}

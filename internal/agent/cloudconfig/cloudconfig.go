@@ -1,0 +1,124 @@
+// Package cloudconfig checks a cloud's config files the way that their
+// consumers parse them, and writes OpenStack's from OS_* variables.
+//
+// These files hold secrets, and a damaged one can put a secret anywhere, even
+// where a key belongs. So no message repeats a file's text or a parser's error:
+// messages hold line numbers, key names from our own tables, and paths.
+package cloudconfig
+
+import (
+	"time"
+
+	"kubemoor/internal/rootfs"
+)
+
+// Format is a kind of file. The empty Format is unknown.
+type Format string
+
+// The formats that Check knows.
+const (
+	OpenStack        Format = "openstack"
+	CloudsYAML       Format = "clouds-yaml"
+	Azure            Format = "azure"
+	AzureEnvironment Format = "azure-environment"
+	VSphere          Format = "vsphere"
+	AWS              Format = "aws"
+	GCE              Format = "gce"
+	Harvester        Format = "harvester"
+	CABundle         Format = "ca-bundle"
+)
+
+// Kind classifies a Problem.
+type Kind int
+
+const (
+	// Missing means that the file, or one that it names, is absent.
+	Missing Kind = iota
+	// Invalid means that the consumer rejects or misreads the file.
+	Invalid
+	// Expiring means that a CA expires within 30 days, or that one has expired
+	// in a bundle that still holds a valid one.
+	Expiring
+)
+
+// Problem is one thing wrong with a file.
+type Problem struct {
+	Kind         Kind
+	At           rootfs.Place
+	Message, Fix string
+	// Warning is set if the problem is unsure or harmless for now. Otherwise
+	// the consumer will fail or misread the file.
+	Warning bool
+}
+
+// Request names a file and describes its consumer.
+type Request struct {
+	Path string
+	// Format may be empty, to recognise the file by its content. If that fails
+	// too, the file only has to be readable.
+	Format Format
+	// InTree is set if a legacy in-tree provider reads the file, not a CCM.
+	InTree bool
+	// KubernetesMinor is an in-tree consumer's version, 25 for 1.25. Zero
+	// stands for the strictest one.
+	KubernetesMinor int
+	// AzureEnvironmentFile is the consumer's AZURE_ENVIRONMENT_FILEPATH.
+	AzureEnvironmentFile string
+	// Now is when certificates must be valid. Zero stands for the present.
+	Now time.Time
+}
+
+// Expiry says when the last certificate of a CA file stops being usable.
+type Expiry struct {
+	Path     string
+	NotAfter time.Time
+}
+
+// Report is what Check learnt.
+type Report struct {
+	Format   Format
+	Problems []Problem
+	// AzureStackHub is set if azure.json's cloud is AzureStackCloud.
+	AzureStackHub bool
+	// Named lists the other files that the consumer opens because of this one.
+	Named    []string
+	Expiries []Expiry
+}
+
+// Check validates a file and the files that it names.
+func Check(view *rootfs.View, req Request) Report {
+	if req.Now.IsZero() {
+		req.Now = time.Now()
+	}
+	c := &checker{view: view, req: req, report: Report{Format: req.Format}}
+	if f, ok := c.openRequested(); ok {
+		if req.Format == "" {
+			c.report.Format = Recognise(f.data)
+		}
+		c.checkContent(f)
+	}
+	return c.report
+}
+
+func (c *checker) checkContent(f file) {
+	switch c.report.Format {
+	case OpenStack:
+		c.checkOpenStack(f)
+	case CloudsYAML:
+		c.checkCloudsYAML(f)
+	case Azure:
+		c.checkAzure(f)
+	case AzureEnvironment:
+		c.checkAzureEnvironment(f)
+	case VSphere:
+		c.checkVSphere(f)
+	case AWS:
+		c.checkAWS(f)
+	case GCE:
+		c.readINI(f, gceSchema())
+	case Harvester:
+		c.checkHarvester(f)
+	case CABundle:
+		c.checkCA(f.data, caUse{at: f.whole(), name: f.path})
+	}
+}

@@ -1,0 +1,137 @@
+package cloudconfig
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// vSphereKeys names the keys that differ between the INI and YAML forms.
+type vSphereKeys struct{ secretName, secretNamespace, caFile, insecure string }
+
+func vSphereINIKeys() vSphereKeys {
+	return vSphereKeys{"secret-name", "secret-namespace", "ca-file", "insecure-flag"}
+}
+
+func vSphereSchema(inTree bool) iniSchema {
+	common := func() keys {
+		return keys{"password": secret, "soap-roundtrip-count": unsigned}.with(text, "user port datacenters thumbprint")
+	}
+	connection := func() keys {
+		return common().with(text, "server ca-file secret-name secret-namespace").with(boolean, "insecure-flag")
+	}
+	ccm := map[string]keys{
+		"Global":        connection().with(text, "secrets-directory api-binding ip-family service-account cluster-id").with(boolean, "api-disable"),
+		"VirtualCenter": connection().with(text, "ip-family"),
+		"Labels":        keys{}.with(text, "zone region"),
+		"Nodes": keys{}.with(text, `internal-network-subnet-cidr external-network-subnet-cidr internal-vm-network-name
+			external-vm-network-name exclude-internal-network-subnet-cidr exclude-external-network-subnet-cidr`),
+	}
+	if !inTree {
+		return iniSchema{sections: ccm, repeated: "VirtualCenter"}
+	}
+	return iniSchema{strict: true, repeated: "VirtualCenter", ccmOnly: ccm, sections: map[string]keys{
+		"Global":        connection().with(text, "datacenter datastore working-dir vm-uuid vm-name").with(boolean, "secret-not-managed"),
+		"VirtualCenter": common(),
+		"Labels":        ccm["Labels"],
+		"Network":       {"public-network": text},
+		"Disk":          {"scsicontrollertype": text},
+		"Workspace":     keys{}.with(text, "server datacenter folder default-datastore resourcepool-path"),
+	}}
+}
+
+func (c *checker) checkVSphere(f file) {
+	isYAML := looksLikeYAML(f.data)
+	switch {
+	case isYAML && c.req.InTree:
+		c.invalid(failure, f.whole(), "the in-tree vSphere provider reads only the INI form, and this file is YAML",
+			"Keep the INI form until the node has moved to the external provider.")
+	case isYAML:
+		c.checkVSphereYAML(f)
+	default:
+		c.checkVSphereINI(f)
+	}
+}
+
+// looksLikeYAML picks the parser whose complaint will help. The CCM tries both,
+// and no file is usable by both.
+func looksLikeYAML(data []byte) bool {
+	names := keyNames(strings.ToLower(string(asUTF8(data))))
+	return (names["global:"] || names["vcenter:"]) && !names["[global"] && !names["[virtualcenter"]
+}
+
+func (c *checker) checkVSphereINI(f file) {
+	ini, ok := c.readINI(f, vSphereSchema(c.req.InTree))
+	if !ok {
+		return
+	}
+	global := ini.section("Global")
+	var vCenters []section
+	for _, vCenter := range ini.repeats {
+		if vCenter.name == "" {
+			c.invalid(failure, vCenter.at, "[VirtualCenter] has no address", `Write [VirtualCenter "host"].`)
+		}
+		vCenters = append(vCenters, vCenter.section)
+	}
+	switch {
+	case c.req.InTree && len(vCenters) > 0:
+		c.require(failure, ini.section("Workspace"), "[Workspace]", "server", "datacenter", "folder")
+	case c.req.InTree && global.has("server"):
+		c.require(failure, global, "[Global]", "datacenter", "working-dir")
+	}
+	c.checkVCenters(global, vCenters, vSphereINIKeys())
+}
+
+func (c *checker) checkVSphereYAML(f file) {
+	top, err := parseYAML(f.data)
+	if err != nil {
+		c.yamlSyntaxError(f, err)
+		return
+	}
+	read := func(node *yaml.Node) section {
+		return c.readMapping(f, node, keys{"password": secret}.
+			with(text, "user server caFile thumbprint secretName secretNamespace secretsDirectory").
+			with(unsigned, "port soapRoundtripCount").with(boolean, "insecureFlag").with(list, "datacenters ipFamily"))
+	}
+	c.readMapping(f, top, keys{}.with(mapping, "global vcenter labels"))
+	c.readMapping(f, child(top, "labels"), keys{}.with(text, "zone region"))
+	c.readMapping(f, child(top, "vcenter"), nil)
+	global := read(child(top, "global"))
+	var vCenters []section
+	for _, entry := range entries(child(top, "vcenter")) {
+		vCenter := read(entry.value)
+		vCenter.at = f.line(entry.key.Line)
+		c.require(failure, vCenter, "this vCenter", "server")
+		vCenters = append(vCenters, vCenter)
+	}
+	c.checkVCenters(global, vCenters, vSphereKeys{"secretName", "secretNamespace", "caFile", "insecureFlag"})
+}
+
+func (c *checker) checkVCenters(global section, vCenters []section, key vSphereKeys) {
+	if len(vCenters) == 0 && !global.has("server") {
+		c.invalid(failure, global.at, "the file names no vCenter", `Add a [VirtualCenter "host"] section, or in YAML an entry under vcenter.`)
+		return
+	}
+	if len(vCenters) == 0 {
+		vCenters = []section{global}
+	}
+	usesSecret := func(s section) bool {
+		return s.has(key.secretName) && s.has(key.secretNamespace) || s.has("secrets-directory", "secretsDirectory")
+	}
+	for _, vCenter := range vCenters {
+		for _, name := range []string{"user", "password"} {
+			if !usesSecret(global) && !usesSecret(vCenter) && !vCenter.has(name) && !global.has(name) {
+				c.invalid(failure, vCenter.get(name).at, "this vCenter has no "+name,
+					"Set "+name+", or both "+key.secretName+" and "+key.secretNamespace+".")
+			}
+		}
+		ca := vCenter.get(key.caFile)
+		if !ca.isSet() {
+			ca = global.get(key.caFile)
+		}
+		unverified := vCenter.has(key.insecure, "thumbprint") || global.has(key.insecure, "thumbprint")
+		for name := range strings.SplitSeq(ca.value, ":") { // govmomi takes a list of paths
+			c.checkCAFile(setting{key: ca.key, value: name, at: ca.at}, caUse{unverified: unverified})
+		}
+	}
+}
