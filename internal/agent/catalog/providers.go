@@ -1,0 +1,201 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// Provider names with a meaning of their own.
+const (
+	None          = "none"
+	Other         = "other"
+	AzureStackHub = "azure-stack-hub"
+)
+
+// Provider is one cloud.
+type Provider struct {
+	// Name is what the intent calls it.
+	Name  string
+	Title string
+	// Aliases are the vendor's own words, which people mistake for a flag value.
+	Aliases []string
+	// IDPrefixes are the ways a provider ID may start; none means any.
+	IDPrefixes []string
+	// ConfigFormat is a cloudconfig.Format, and ConfigPath where that file usually lies.
+	ConfigFormat, ConfigPath string
+	// PerNodeManager labels the DaemonSet pod that initialises a node in place of the CCM.
+	PerNodeManager string
+	InTree         InTree
+	Marks          []Mark
+}
+
+// InTree describes a legacy provider. Name is empty if there never was one.
+// Version fields are minors.
+type InTree struct {
+	Name      string
+	RemovedIn int
+	// NeedsConfig is set if it does not start without --cloud-config.
+	NeedsConfig bool
+	// NamesNode is set if the node's name comes from the cloud, not the host.
+	NamesNode bool
+	Volumes   []Volume
+	// CredentialProvider replaces the built-in registry login, which is off from CredentialsOffIn.
+	CredentialProvider string
+	CredentialsOffIn   int
+}
+
+// Volume is an in-tree volume plugin and the CSI driver that takes it over.
+type Volume struct {
+	Plugin, CSIDriver string
+	// CSIOnlyIn is the minor from which the migration cannot be switched off.
+	CSIOnlyIn int
+}
+
+// Mark is text that a file in /sys/class/dmi/id starts with on this platform.
+type Mark struct{ File, Prefix string }
+
+var (
+	azureVolumes = []Volume{
+		{"kubernetes.io/azure-disk", "disk.csi.azure.com", 24},
+		{"kubernetes.io/azure-file", "file.csi.azure.com", 26},
+	}
+	azureMarks = []Mark{{"chassis_asset_tag", "7783-7084-3265-9085-8269-3286-77"}}
+)
+
+// Providers lists every provider that the intent accepts. A new one is a row.
+var Providers = []Provider{
+	{Name: None, Title: "no cloud"},
+	{
+		Name: "aws", Title: "AWS", Aliases: []string{"amazon", "ec2"}, IDPrefixes: []string{"aws://"},
+		ConfigFormat: "aws", ConfigPath: "/etc/kubernetes/cloud.conf",
+		InTree: InTree{
+			Name: "aws", RemovedIn: 27, NamesNode: true,
+			Volumes:            []Volume{{"kubernetes.io/aws-ebs", "ebs.csi.aws.com", 25}},
+			CredentialProvider: "ecr-credential-provider", CredentialsOffIn: 27,
+		},
+		Marks: []Mark{{"sys_vendor", "Amazon EC2"}, {"product_uuid", "ec2"}},
+	},
+	{
+		Name: "azure", Title: "Azure", IDPrefixes: []string{"azure://"},
+		ConfigFormat: "azure", ConfigPath: "/etc/kubernetes/azure.json", PerNodeManager: "cloud-node-manager",
+		InTree: InTree{
+			Name: "azure", RemovedIn: 30, NeedsConfig: true, Volumes: azureVolumes,
+			CredentialProvider: "acr-credential-provider", CredentialsOffIn: 29,
+		},
+		Marks: azureMarks,
+	},
+	{
+		Name: AzureStackHub, Title: "Azure Stack Hub", Aliases: []string{"azurestack"}, IDPrefixes: []string{"azure://"},
+		ConfigFormat: "azure", ConfigPath: "/etc/kubernetes/azure.json", PerNodeManager: "cloud-node-manager",
+		InTree: InTree{
+			Name: "azure", RemovedIn: 21, NeedsConfig: true,
+			Volumes: []Volume{{"kubernetes.io/azure-disk", "disk.csi.azure.com", 21}},
+		},
+		Marks: azureMarks,
+	},
+	{Name: "brightbox", Title: "Brightbox", IDPrefixes: []string{"brightbox://"}},
+	{Name: "cloudstack", Title: "CloudStack", InTree: InTree{Name: "cloudstack", RemovedIn: 16, NamesNode: true}},
+	{
+		Name: "digitalocean", Title: "DigitalOcean", Aliases: []string{"do"}, IDPrefixes: []string{"digitalocean://"},
+		Marks: []Mark{{"sys_vendor", "DigitalOcean"}},
+	},
+	{
+		Name: "equinix-metal", Title: "Equinix Metal", Aliases: []string{"equinixmetal", "packet"},
+		IDPrefixes: []string{"equinixmetal://", "packet://"},
+	},
+	{
+		Name: "gce", Title: "Google Compute Engine", Aliases: []string{"gcp", "google"}, IDPrefixes: []string{"gce://"},
+		ConfigFormat: "gce", ConfigPath: "/etc/kubernetes/cloud.conf",
+		InTree: InTree{
+			Name: "gce", RemovedIn: 31,
+			Volumes:            []Volume{{"kubernetes.io/gce-pd", "pd.csi.storage.gke.io", 25}},
+			CredentialProvider: "auth-provider-gcp", CredentialsOffIn: 29,
+		},
+		Marks: []Mark{{"product_name", "Google Compute Engine"}, {"product_serial", "GoogleCloud-"}},
+	},
+	{
+		Name: "harvester", Title: "Harvester", IDPrefixes: []string{"harvester://"},
+		ConfigFormat: "harvester", ConfigPath: "/var/lib/rancher/rke2/etc/config-files/cloud-provider-config",
+	},
+	{
+		Name: "hetzner", Title: "Hetzner", Aliases: []string{"hcloud"}, IDPrefixes: []string{"hcloud://", "hrobot://"},
+		Marks: []Mark{{"sys_vendor", "Hetzner"}},
+	},
+	{
+		Name: "oci", Title: "Oracle Cloud", Aliases: []string{"oracle"}, IDPrefixes: []string{"oci://", "ocid1."},
+		Marks: []Mark{{"chassis_asset_tag", "OracleCloud.com"}},
+	},
+	{
+		Name: "openstack", Title: "OpenStack", IDPrefixes: []string{"openstack://"},
+		ConfigFormat: "openstack", ConfigPath: "/etc/kubernetes/cloud.conf",
+		InTree: InTree{
+			Name: "openstack", RemovedIn: 26, NeedsConfig: true, NamesNode: true,
+			Volumes: []Volume{{"kubernetes.io/cinder", "cinder.csi.openstack.org", 24}},
+		},
+		Marks: []Mark{
+			{"product_name", "OpenStack"}, {"chassis_asset_tag", "OpenStack"},
+			{"chassis_asset_tag", "OpenTelekomCloud"}, {"chassis_asset_tag", "SAP CCloud VM"},
+		},
+	},
+	{Name: "ovirt", Title: "oVirt", InTree: InTree{Name: "ovirt", RemovedIn: 16, NeedsConfig: true}},
+	{Name: "photon", Title: "Photon", InTree: InTree{Name: "photon", RemovedIn: 16, NeedsConfig: true}},
+	{Name: "proxmox", Title: "Proxmox", IDPrefixes: []string{"proxmox://"}},
+	{
+		Name: "vsphere", Title: "vSphere", Aliases: []string{"vmware", "rancher-vsphere"}, IDPrefixes: []string{"vsphere://"},
+		ConfigFormat: "vsphere", ConfigPath: "/etc/kubernetes/vsphere.conf",
+		// A worker's in-tree provider starts without a config file.
+		InTree: InTree{
+			Name: "vsphere", RemovedIn: 30,
+			Volumes: []Volume{{"kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com", 26}},
+		},
+	},
+	{Name: Other, Title: "another cloud"},
+}
+
+func find(match func(Provider) bool) (Provider, bool) {
+	if i := slices.IndexFunc(Providers, match); i >= 0 {
+		return Providers[i], true
+	}
+	return Provider{}, false
+}
+
+// Named finds a provider by its name in the intent.
+func Named(name string) (Provider, bool) {
+	return find(func(p Provider) bool { return p.Name == name })
+}
+
+// Meant finds the provider that someone who wrote word had in mind.
+func Meant(word string) (Provider, bool) {
+	word = strings.ToLower(word)
+	return find(func(p Provider) bool { return p.Name == word || slices.Contains(p.Aliases, word) })
+}
+
+// InTreeNamed finds the provider behind a legacy --cloud-provider value.
+func InTreeNamed(value string) (Provider, bool) {
+	return find(func(p Provider) bool { return value != "" && p.InTree.Name == value })
+}
+
+// OfID finds the provider that a provider ID belongs to.
+func OfID(id string) (Provider, bool) {
+	return find(func(p Provider) bool { return len(p.IDPrefixes) > 0 && p.Accepts(id) })
+}
+
+// ProviderNames lists the names that the intent accepts.
+func ProviderNames() []string {
+	names := make([]string, len(Providers))
+	for i, p := range Providers {
+		names[i] = p.Name
+	}
+	return names
+}
+
+// Accepts reports whether id has a form that this provider's CCM reads.
+func (p Provider) Accepts(id string) bool {
+	return len(p.IDPrefixes) == 0 ||
+		slices.ContainsFunc(p.IDPrefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) })
+}
+
+// HasInTree reports whether v still has the legacy provider.
+func (p Provider) HasInTree(v Version) bool {
+	return p.InTree.Name != "" && !v.Reached(p.InTree.RemovedIn)
+}

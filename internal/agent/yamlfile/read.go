@@ -1,0 +1,192 @@
+// Package yamlfile reads YAML and JSON with positions, the way the Kubernetes
+// family does (YAML 1.1, first document), and edits it without reformatting.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"kubemoor/internal/rootfs"
+)
+
+// Node is a value in a file.
+type Node = yaml.Node
+
+// File is a parsed file.
+type File struct {
+	Path string
+	// Top is the first document's value; nil if the file holds none.
+	Top *Node
+	// Ignored is the second document, which the consumers never read.
+	Ignored *Node
+	data    []byte
+}
+
+// Error is a file that cannot be read. It never quotes the file.
+type Error struct {
+	At    rootfs.Place
+	Cause string
+	err   error
+}
+
+func (e *Error) Error() string { return e.At.String() + ": " + e.Cause }
+func (e *Error) Unwrap() error { return e.err }
+
+// Read parses a file. Its top level must be a mapping, or nothing.
+func Read(view *rootfs.View, path string) (*File, *Error) {
+	data, err := view.ReadFile(path)
+	if err != nil {
+		cause := err
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			cause = pathErr.Err
+		}
+		return nil, &Error{At: rootfs.Place{Path: path}, Cause: cause.Error(), err: err}
+	}
+	return Parse(path, data)
+}
+
+// Parse is Read for bytes at hand.
+func Parse(path string, data []byte) (*File, *Error) {
+	file := &File{Path: path, data: data}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var first, second Node
+	if err := decoder.Decode(&first); err != nil && strings.HasPrefix(err.Error(), "yaml:") {
+		return nil, syntaxError(path, err)
+	}
+	if len(first.Content) > 0 && !IsNull(first.Content[0]) {
+		file.Top = first.Content[0]
+		if file.Top.Kind != yaml.MappingNode {
+			return nil, &Error{At: file.At(file.Top), Cause: `the top level is not a set of "key: value" lines`}
+		}
+	}
+	if decoder.Decode(&second) == nil && len(second.Content) > 0 && !IsNull(second.Content[0]) {
+		file.Ignored = second.Content[0]
+	}
+	return file, nil
+}
+
+func syntaxError(path string, err error) *Error {
+	at, cause := rootfs.Place{Path: path}, strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, hasLine := strings.CutPrefix(cause, "line "); hasLine {
+		number, after, _ := strings.Cut(rest, ": ")
+		at.Line, _ = strconv.Atoi(number)
+		cause = after
+	}
+	// This message quotes the text, which may be a password that starts with "*".
+	if strings.Contains(cause, "anchor '") {
+		cause = `a value starts with "*" but names no anchor; quote it`
+	}
+	if at.Line == 0 && !strings.Contains(cause, "anchor") && !strings.Contains(cause, "UTF") {
+		at.Line = 1 // the parser leaves the first line unnamed
+	}
+	return &Error{At: at, Cause: "not valid YAML: " + cause}
+}
+
+// At returns the line that a node starts on.
+func (f *File) At(node *Node) rootfs.Place { return rootfs.Place{Path: f.Path, Line: node.Line} }
+
+// Pair is one entry of a mapping.
+type Pair struct{ Key, Value *Node }
+
+// Pairs lists a mapping's own entries in order, repeated keys included.
+func Pairs(mapping *Node) []Pair {
+	if mapping = Follow(mapping); mapping == nil || mapping.Kind != yaml.MappingNode {
+		return nil
+	}
+	pairs := make([]Pair, 0, len(mapping.Content)/2)
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		pairs = append(pairs, Pair{mapping.Content[i], mapping.Content[i+1]})
+	}
+	return pairs
+}
+
+// Lookup finds a key in a mapping. The last of repeated keys wins, and "<<" merges count.
+func Lookup(mapping *Node, key string) (Pair, bool) {
+	return lookup(mapping, key, map[*Node]bool{})
+}
+
+func lookup(mapping *Node, key string, visited map[*Node]bool) (found Pair, ok bool) {
+	if mapping = Follow(mapping); visited[mapping] {
+		return Pair{}, false
+	}
+	visited[mapping] = true
+	for _, pair := range Pairs(mapping) {
+		if !IsMerge(pair.Key) {
+			if Follow(pair.Key).Value == key {
+				found, ok = pair, true
+			}
+			continue
+		}
+		for _, source := range append([]*Node{pair.Value}, Items(pair.Value)...) {
+			if merged, has := lookup(source, key, visited); has {
+				found, ok = merged, true
+				break
+			}
+		}
+	}
+	return found, ok
+}
+
+// Get follows keys down from a mapping, and returns nil if one is absent.
+func Get(node *Node, keys ...string) *Node {
+	for _, key := range keys {
+		pair, _ := Lookup(node, key)
+		node = pair.Value
+	}
+	return node
+}
+
+// Items lists a sequence's items, and nothing for any other node.
+func Items(node *Node) []*Node {
+	if !IsList(node) {
+		return nil
+	}
+	return Follow(node).Content
+}
+
+// Follow returns what an alias stands for, and any other node as it is.
+func Follow(node *Node) *Node {
+	if node != nil && node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func is(node *Node, kind yaml.Kind) bool { return node != nil && Follow(node).Kind == kind }
+
+// IsList reports whether node is a sequence.
+func IsList(node *Node) bool { return is(node, yaml.SequenceNode) }
+
+// IsMapping reports whether node is a mapping.
+func IsMapping(node *Node) bool { return is(node, yaml.MappingNode) }
+
+// IsScalar reports whether node is a single value.
+func IsScalar(node *Node) bool { return is(node, yaml.ScalarNode) }
+
+// IsNull reports whether node is absent, empty, "~" or "null".
+func IsNull(node *Node) bool { return node == nil || Follow(node).ShortTag() == "!!null" }
+
+// IsMerge reports whether a key is "<<".
+func IsMerge(key *Node) bool { return key.Tag == "!!merge" }
+
+// Text returns a scalar as text. Null is "", and the unquoted booleans of
+// YAML 1.1, such as yes and off, are "true" and "false".
+func Text(node *Node) string {
+	if IsNull(node) {
+		return ""
+	}
+	if node = Follow(node); node.Style == 0 {
+		switch node.Value {
+		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "True", "TRUE":
+			return "true"
+		case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "False", "FALSE":
+			return "false"
+		}
+	}
+	return node.Value
+}
