@@ -1,0 +1,66 @@
+//go:build linux
+
+package testnode
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+// What the test CCM gives the node.
+const (
+	ProviderID = "test://" + Name
+	Zone       = "test-zone"
+)
+
+const ccmUnit = `[Service]
+Type=exec
+ExecStart=/usr/local/bin/test-ccm --kubeconfig=` + adminKubeconfig + ` --node-address=` + Address + `
+Restart=on-failure
+RestartSec=1
+`
+
+// StartCCM starts the cloud controller manager in test/ccm as a service.
+// It does not wait for it to act.
+func (n *Node) StartCCM() {
+	n.t.Helper()
+	binary, err := buildCCM()
+	n.must(err)
+	n.Install(binary, "/usr/local/bin/test-ccm")
+	n.StartService("test-ccm", ccmUnit)
+}
+
+// StopCCM stops it. Its Lease stays, and expires 15 s after the last renewal.
+func (n *Node) StopCCM() {
+	n.t.Helper()
+	n.Run("systemctl", "stop", "test-ccm")
+}
+
+func buildCCM() (string, error) {
+	source, err := repoPath("test/ccm")
+	if err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(source)
+	if err != nil {
+		return "", err
+	}
+	recipe := runtime.Version()
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(source, entry.Name()))
+		if err != nil {
+			return "", err
+		}
+		recipe += fmt.Sprintf("\n%s %d\n%s", entry.Name(), len(content), content)
+	}
+	dir, err := cached("ccm", recipe, func(dir string) error {
+		cmd := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "ccm"), ".")
+		cmd.Dir = source
+		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+		return runOnHost(cmd)
+	})
+	return filepath.Join(dir, "ccm"), err
+}
