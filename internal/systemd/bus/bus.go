@@ -1,0 +1,76 @@
+// Package bus talks to the systemd of a node over D-Bus.
+//
+// It dials only sockets inside the node's root and never consults the
+// environment, so a copied tree cannot reach the systemd of this machine.
+package bus
+
+import (
+	"context"
+	"fmt"
+
+	systemd "github.com/coreos/go-systemd/v22/dbus"
+)
+
+// Conn is a connection to systemd.
+type Conn struct{ manager *systemd.Conn }
+
+// Status is the state of a service.
+type Status struct {
+	ActiveState, SubState string
+	// MainPID is in systemd's PID namespace, and 0 if nothing runs.
+	MainPID int
+	// Restarts counts the automatic restarts since the last ordered start.
+	Restarts int
+	// NeedsReload follows unit files and drop-ins, but not environment files.
+	NeedsReload bool
+	// JobPending is set while a start, stop or restart is queued or under way.
+	JobPending bool
+}
+
+// Close ends the connection.
+func (c *Conn) Close() { c.manager.Close() }
+
+// Reload is `systemctl daemon-reload`.
+func (c *Conn) Reload(ctx context.Context) error {
+	if err := c.manager.ReloadContext(ctx); err != nil {
+		return fmt.Errorf("reload systemd: %w", err)
+	}
+	return nil
+}
+
+// Restart is `systemctl reset-failed` and `systemctl restart --no-block`. It does
+// not wait because RKE2 may never report that it is ready; poll Status instead.
+func (c *Conn) Restart(ctx context.Context, name string) error {
+	// A unit that has hit its start limit would refuse. The reset fails for a
+	// unit that is not loaded, which has no limit to reset; any other cause of
+	// failure shows in the restart too.
+	_ = c.manager.ResetFailedUnitContext(ctx, name)
+	if _, err := c.manager.RestartUnitContext(ctx, name, "replace", nil); err != nil {
+		return fmt.Errorf("restart %q: %w", name, err)
+	}
+	return nil
+}
+
+// Status is `systemctl show`. A service that does not exist is inactive.
+func (c *Conn) Status(ctx context.Context, name string) (Status, error) {
+	// One call, so that all the values are of the same moment.
+	all, err := c.manager.GetAllPropertiesContext(ctx, name)
+	if err != nil {
+		return Status{}, fmt.Errorf("read the state of %q: %w", name, err)
+	}
+	var status Status
+	var ok bool
+	if status.ActiveState, ok = all["ActiveState"].(string); !ok {
+		return Status{}, fmt.Errorf("read the state of %q: the answer has no ActiveState", name)
+	}
+	status.SubState, _ = all["SubState"].(string)
+	status.NeedsReload, _ = all["NeedDaemonReload"].(bool)
+	pid, _ := all["MainPID"].(uint32)
+	restarts, _ := all["NRestarts"].(uint32) // absent before systemd 235
+	status.MainPID, status.Restarts = int(pid), int(restarts)
+	if job, _ := all["Job"].([]any); len(job) > 0 {
+		id, _ := job[0].(uint32)
+		status.JobPending = id != 0
+	}
+	return status, nil
+}

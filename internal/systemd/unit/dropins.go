@@ -1,0 +1,102 @@
+package unit
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/rootfs"
+)
+
+type dropInDir struct {
+	path string
+	// shared is set if other units read the folder too.
+	shared bool
+}
+
+type dropIn struct {
+	path   string
+	shared bool
+	// skipped says why systemd does not read the file; nil if it does.
+	skipped *cause
+}
+
+// dropInDirs returns the folders for a unit's names, highest priority first.
+func (s *searchPath) dropInDirs(names []string) []dropInDir {
+	var dirs []dropInDir
+	for _, name := range append(slices.Clone(names), "service") {
+		stems := dropInStems(name)
+		for _, dir := range s.dirs {
+			for _, stem := range stems {
+				dirs = append(dirs, dropInDir{path.Join(dir, stem+".d"), stem != name || name == "service"})
+			}
+		}
+	}
+	return dirs
+}
+
+// dropInStems returns name and the more general names whose drop-ins apply:
+// a-b-c.service also gets those of a-b-.service and a-.service.
+func dropInStems(name string) []string {
+	stems := []string{name}
+	if template := templateOf(name); template != "" {
+		stems = append(stems, dropInStems(template)...)
+	}
+	prefix := strings.TrimSuffix(prefixOf(name), "-")
+	dash := strings.LastIndexByte(prefix, '-')
+	if dash <= 0 {
+		return stems
+	}
+	parent := prefix[:dash+1]
+	if instance := instanceOf(name); instance != "" {
+		parent += "@" + instance
+	}
+	return append(stems, dropInStems(parent+serviceSuffix)...)
+}
+
+// listDropIns returns the files in dirs in the order that systemd applies them.
+func (l *loader) listDropIns(dirs []dropInDir) []dropIn {
+	var files []dropIn
+	winners, visited := map[string]string{}, map[string]bool{}
+	for _, dir := range dirs {
+		physical := physicalPath(l.view, dir.path)
+		if visited[physical] {
+			continue
+		}
+		visited[physical] = true
+		names, err := l.view.ReadDir(dir.path)
+		if err != nil && !rootfs.IsAbsent(err) {
+			l.unreadable(dir.path, err, false)
+		}
+		for _, name := range names {
+			if name[0] == '.' {
+				continue
+			}
+			file := dropIn{path: path.Join(dir.path, name), shared: dir.shared}
+			if winner, taken := winners[name]; taken {
+				file.skipped = hiddenBy(winner)
+			} else if strings.HasSuffix(name, ".conf") {
+				winners[name] = file.path
+			} else {
+				file.skipped = &cause{
+					reason: "systemd reads only the drop-ins whose names end in .conf",
+					fix:    "Rename the file so that it ends in .conf, or delete it.",
+					// A name such as 10-cloud.conf.bak is a file put aside on purpose.
+					misread: !strings.Contains(name, ".conf.") && !strings.HasSuffix(name, "~"),
+				}
+			}
+			files = append(files, file)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b dropIn) int { return strings.Compare(path.Base(a.path), path.Base(b.path)) })
+	return files
+}
+
+func hiddenBy(winner string) *cause {
+	return &cause{
+		reason: fmt.Sprintf("%s has the same file name and hides it", winner),
+		fix:    fmt.Sprintf("Put the setting in %s, or in a drop-in with a name of its own.", winner),
+		by:     rootfs.Place{Path: winner},
+	}
+}

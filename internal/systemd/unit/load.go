@@ -1,0 +1,225 @@
+package unit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/source"
+)
+
+// vendorDirs hold files that a package upgrade or a reboot replaces.
+var vendorDirs = []string{"/usr", "/lib", "/opt", "/run", "/nix", "/snap"}
+
+// loader gathers a Service from its files.
+type loader struct {
+	view    *rootfs.View
+	version int
+	service *Service
+	// id is the unit's real name, which specifiers use.
+	id         string
+	specifiers map[byte]string
+	oneshot    bool
+	// defaults and items come from DefaultEnvironment= and Environment=.
+	defaults, items []*assignment
+	// droppedEnvFiles are named by lines that have no effect.
+	droppedEnvFiles []droppedEnvFile
+}
+
+// Load resolves a service such as "kubelet.service". The only error is
+// ErrNotFound; everything else that is wrong is in Service.Problems.
+func Load(view *rootfs.View, name string, opts Options) (*Service, error) {
+	search := scanSearchPath(view)
+	id, files := search.find(name)
+	if len(files) == 0 || isTemplate(name) || !validName(name) {
+		return nil, fmt.Errorf("load %q: %w", name, ErrNotFound)
+	}
+	fragment, err := readSource(view, files[0].path)
+	if rootfs.IsAbsent(err) {
+		return nil, fmt.Errorf("load %q: %w", name, ErrNotFound)
+	}
+	names := search.names(id)
+	service := &Service{
+		Name: name, Path: files[0].path, Enabled: search.enabled(names), Env: map[string]Assignment{}, options: opts,
+		trail: trail{
+			winners: map[string]*assignment{}, unset: map[string]rootfs.Place{},
+			references: map[string]int{}, accounted: map[string]bool{},
+		},
+	}
+	l := &loader{view: view, version: opts.version(), service: service, id: id, specifiers: map[byte]string{}}
+	switch {
+	case err != nil:
+		l.unreadable(service.Path, err, true)
+	case fragment.Data == "":
+		service.Masked = true
+		l.stop(rootfs.Place{Path: service.Path}, "the unit is masked: its file is empty or a link to /dev/null",
+			fmt.Sprintf("Run `systemctl unmask %s`.", name))
+	default:
+		l.readManagerDefaults()
+		l.applyFile(l.unitFile(fragment, isTemplate(path.Base(service.Path))), true)
+		for _, hidden := range files[1:] {
+			l.loseFile(hidden.path, *hiddenBy(service.Path))
+		}
+		l.applyDropIns(search.dropInDirs(names))
+		l.resolveEnvironment()
+		l.resolveCommand()
+		l.loseUnexpanded()
+		l.loseDroppedEnvFiles()
+	}
+	return service, nil
+}
+
+// readSource reads a file. /dev/null is empty even in a tree that has no /dev.
+func readSource(view *rootfs.View, name string) (*source.File, error) {
+	if physicalPath(view, name) == devNull {
+		return source.NewFile(name, ""), nil
+	}
+	data, err := view.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return source.NewFile(name, string(data)), nil
+}
+
+func (l *loader) unitFile(file *source.File, shared bool) *unitFile {
+	physical := physicalPath(l.view, file.Path)
+	vendor := slices.ContainsFunc(vendorDirs, func(dir string) bool {
+		return within(file.Path, dir) || within(physical, physicalPath(l.view, dir))
+	})
+	return &unitFile{File: file, editable: !vendor && !shared}
+}
+
+func (l *loader) applyDropIns(dirs []dropInDir) {
+	for _, found := range l.listDropIns(dirs) {
+		if found.skipped != nil {
+			l.loseFile(found.path, *found.skipped)
+			continue
+		}
+		l.service.DropIns = append(l.service.DropIns, found.path)
+		if file, err := readSource(l.view, found.path); err == nil {
+			l.applyFile(l.unitFile(file, found.shared), false)
+		} else if !rootfs.IsAbsent(err) {
+			l.unreadable(found.path, err, false)
+		}
+	}
+}
+
+// applyFile applies directives up to the first fault. A fault in the unit file
+// keeps the unit from loading; in a drop-in it only loses the rest of that file.
+func (l *loader) applyFile(file *unitFile, isFragment bool) {
+	directives := parseDirectives(file)
+	for i, found := range directives {
+		fault := found.fault
+		if fault == "" {
+			fault = l.apply(found)
+		}
+		if fault == "" {
+			continue
+		}
+		file.broken = true
+		at, rest, fix := found.place(), directives[i:], "Correct the line."
+		if file.IsUTF16() {
+			fault, fix = "the file is UTF-16", "Save the file as UTF-8."
+			rest = parseDirectives(&unitFile{File: file.Legible()})
+		}
+		outcome := ", so systemd ignores the file from here on"
+		if isFragment {
+			outcome = ", so systemd refuses the unit"
+		}
+		l.report(Problem{At: at, Message: fault + outcome, Fix: fix, Fatal: true, StopsUnit: isFragment})
+		for _, lost := range rest {
+			l.loseDirective(lost, cause{reason: fmt.Sprintf("systemd stops reading at %s, where %s", at, fault), fix: fix, misread: true})
+		}
+		return
+	}
+}
+
+// apply returns a fault if the directive makes systemd give up on the file.
+func (l *loader) apply(d *directive) (fault string) {
+	if d.section != "Service" {
+		l.loseMisplaced(d)
+		l.keep(d)
+		return ""
+	}
+	switch d.key {
+	case "ExecStart":
+		return l.applyExecStart(d)
+	case "Environment":
+		l.items = l.applyItems(l.items, d, unitSpecifiers)
+		return ""
+	case "UnsetEnvironment":
+		l.applyUnset(d)
+		return ""
+	case "EnvironmentFile":
+		l.applyEnvFile(d)
+	case "ExecCondition", "ExecStartPre", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost":
+		fault = l.applyOtherCommand(d)
+	case "WorkingDirectory":
+		fault = l.applyWorkingDirectory(d)
+	case "Type":
+		if slices.Contains([]string{"simple", "exec", "forking", "oneshot", "dbus", "notify", "notify-reload", "idle"}, d.value.Value) {
+			l.oneshot = d.value.Value == "oneshot"
+		}
+	default:
+		l.loseUnknown(d)
+	}
+	l.keep(d)
+	return fault
+}
+
+func (l *loader) keep(d *directive) {
+	l.service.trail.others = append(l.service.trail.others, d.line.Value)
+}
+
+func (l *loader) applyWorkingDirectory(d *directive) (fault string) {
+	value, optional := cutOptional(d.value)
+	if d.value.Value == "" || value.Value == "~" {
+		l.service.WorkingDirectory = value.Value
+		return ""
+	}
+	value, known := l.expandSpecifiers(value, unitSpecifiers)
+	if dir, ok := absolutePath(value.Value); ok && known {
+		l.service.WorkingDirectory = dir
+	} else if !optional {
+		return "WorkingDirectory= is not a plain absolute path"
+	}
+	return ""
+}
+
+func cutOptional(value source.Text) (rest source.Text, optional bool) {
+	if strings.HasPrefix(value.Value, "-") {
+		return value.From(1), true
+	}
+	return value, false
+}
+
+// absolutePath cleans name, and says whether systemd takes it for a path.
+func absolutePath(name string) (string, bool) {
+	return path.Clean(name), path.IsAbs(name) && len(name) < maxPathLength && !strings.Contains(name+"/", "/../")
+}
+
+func (l *loader) report(problem Problem) { l.service.Problems = append(l.service.Problems, problem) }
+
+func (l *loader) warn(at rootfs.Place, message, fix string) {
+	l.report(Problem{At: at, Message: message, Fix: fix})
+}
+
+func (l *loader) stop(at rootfs.Place, message, fix string) {
+	l.report(Problem{At: at, Message: message, Fix: fix, Fatal: true, StopsUnit: true})
+}
+
+func (l *loader) unreadable(name string, err error, stopsUnit bool) {
+	fix := "Make it a regular file that can be read."
+	if errors.Is(err, fs.ErrPermission) {
+		// systemd is root, so this says nothing about the unit.
+		fix, stopsUnit = "Run kubemoor as root.", false
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	l.report(Problem{At: rootfs.Place{Path: name}, Message: fmt.Sprintf("it cannot be read: %v", err), Fix: fix, Fatal: true, StopsUnit: stopsUnit})
+}

@@ -1,0 +1,162 @@
+package unit
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/envfile"
+	"kubemoor/internal/systemd/source"
+)
+
+// maxSpecifierLength bounds what one specifier may add. No real value is longer
+// than a file name.
+const maxSpecifierLength = 255
+
+const (
+	// hostSpecifiers are all that system.conf may use.
+	hostSpecifiers = "aAbBHlqmMovwWTV"
+	unitSpecifiers = hostSpecifiers + "iIjJnNpPfyYcrRCdDELSthsgGuU"
+)
+
+// specifierSince holds the systemd version that brought a recent specifier.
+var specifierSince = map[byte]int{'A': 248, 'M': 248, 'd': 251, 'q': 251, 'y': 251, 'Y': 251, 'D': 256}
+
+// These describe the system manager, whatever User= says.
+var fixedSpecifiers = map[byte]string{
+	'C': "/var/cache", 'D': "/usr/share", 'E': "/etc", 'L': "/var/log", 'S': "/var/lib", 't': "/run",
+	'T': "/tmp", 'V': "/var/tmp", 'h': "/root", 'u': "root", 'g': "root", 'U': "0", 'G': "0",
+}
+
+var osReleaseSpecifiers = map[byte]string{
+	'A': "IMAGE_VERSION", 'B': "BUILD_ID", 'M': "IMAGE_ID", 'o': "ID", 'w': "VERSION_ID", 'W': "VARIANT_ID",
+}
+
+// expandSpecifiers replaces %N and its like. It fails on one that is not among
+// allowed. One whose value the files do not tell stays, and is a Problem.
+func (l *loader) expandSpecifiers(text source.Text, allowed string) (source.Text, bool) {
+	if !strings.Contains(text.Value, "%") {
+		return text, true
+	}
+	var out source.Builder
+	for i := 0; i < len(text.Value); i++ {
+		if text.Value[i] != '%' || i+1 == len(text.Value) {
+			out.Copy(text.Slice(i, i+1))
+			continue
+		}
+		pair, letter := text.Slice(i, i+2), text.Value[i+1]
+		i++
+		switch {
+		case letter == '%':
+			out.Add("%", pair.Extent())
+		case !isAlphanumeric(rune(letter)):
+			out.Copy(pair)
+		case strings.IndexByte(allowed, letter) < 0 || l.version < specifierSince[letter]:
+			return text, false
+		default:
+			out.Add(l.specifier(letter, text.File.Place(pair.Extent().Start)), pair.Extent())
+		}
+		if out.Len() > maxCommandSize {
+			return text, false
+		}
+	}
+	return out.Text(text.File), true
+}
+
+func (l *loader) specifier(letter byte, at rootfs.Place) string {
+	value, cached := l.specifiers[letter]
+	if cached {
+		return value
+	}
+	value, known := l.lookUpSpecifier(letter)
+	if !known || len(value) > maxSpecifierLength {
+		value = "%" + string(letter)
+		l.warn(at, fmt.Sprintf("the node's files do not tell the value of the specifier %s, so it is shown as written", value),
+			"Compare with `systemctl show`, or write the value out.")
+	}
+	l.specifiers[letter] = value
+	return value
+}
+
+func (l *loader) lookUpSpecifier(letter byte) (value string, known bool) {
+	if value, ok := fixedSpecifiers[letter]; ok {
+		return value, true
+	}
+	if value, ok := nameSpecifier(letter, l.id); ok {
+		return value, true
+	}
+	if key, ok := osReleaseSpecifiers[letter]; ok {
+		return l.readKey(key, "/etc/os-release", "/usr/lib/os-release")
+	}
+	switch letter {
+	case 'y':
+		value = physicalPath(l.view, l.service.Path)
+	case 'Y':
+		value = path.Dir(physicalPath(l.view, l.service.Path))
+	case 'H':
+		value = l.firstLine("/etc/hostname", "/proc/sys/kernel/hostname")
+	case 'l':
+		value, _ = l.lookUpSpecifier('H')
+		value, _, _ = strings.Cut(value, ".")
+	case 'q':
+		if value, _ = l.readKey("PRETTY_HOSTNAME", "/etc/machine-info"); value == "" {
+			return l.lookUpSpecifier('l')
+		}
+	case 'm':
+		value = l.firstLine("/etc/machine-id")
+	case 'b':
+		value = strings.ReplaceAll(l.firstLine("/proc/sys/kernel/random/boot_id"), "-", "")
+	case 'v':
+		value = l.firstLine("/proc/sys/kernel/osrelease")
+	}
+	return value, value != ""
+}
+
+func nameSpecifier(letter byte, id string) (string, bool) {
+	prefix, instance := prefixOf(id), instanceOf(id)
+	last := prefix[strings.LastIndexByte(prefix, '-')+1:]
+	file := prefix
+	if instance != "" {
+		file = instance
+	}
+	value, ok := map[byte]string{
+		'n': id, 'N': strings.TrimSuffix(id, serviceSuffix),
+		'p': prefix, 'P': unescapeName(prefix),
+		'i': instance, 'I': unescapeName(instance),
+		'j': last, 'J': unescapeName(last),
+		'f': path.Clean("/" + unescapeName(file)),
+		'd': "/run/credentials/" + id,
+	}[letter]
+	return value, ok
+}
+
+// firstLine returns the first line in the files that is not blank or a comment.
+func (l *loader) firstLine(files ...string) string {
+	for _, file := range files {
+		data, _ := l.view.ReadFile(file) // without it the value is unknown, which is reported
+		for line := range strings.Lines(string(data)) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				return line
+			}
+		}
+	}
+	return ""
+}
+
+// readKey returns a variable from the first of the files that can be read.
+func (l *loader) readKey(key string, files ...string) (value string, known bool) {
+	for _, name := range files {
+		file, err := readSource(l.view, name)
+		if err != nil {
+			continue
+		}
+		for _, assignment := range envfile.Parse(file, l.version).Assignments {
+			if assignment.Name == key {
+				value = assignment.Value.Value
+			}
+		}
+		return value, true
+	}
+	return "", false
+}
