@@ -15,11 +15,14 @@ import (
 //go:embed scripts/rootfs.sh
 var rootfsScript string
 
-// Prepare checks that this machine can run nodes, and builds their root
-// filesystem unless it is cached. Boot does the same; calling it from TestMain
-// reports a missing prerequisite once instead of in every test.
+// Prepare checks that this machine can run nodes, and builds the root filesystem
+// and the CCM unless they are cached. Nodes do that on demand; calling it from
+// TestMain keeps minutes of building from starving a scenario that has begun.
 func Prepare() error {
-	_, err := rootfs()
+	if _, err := rootfs(); err != nil {
+		return err
+	}
+	_, err := buildCCM()
 	return err
 }
 

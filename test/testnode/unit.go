@@ -14,7 +14,7 @@ type Unit struct {
 	SubState     string
 	InvocationID string   // new at every start, whoever ordered it
 	MainPID      int      // as the node numbers it; 0 if there is no process
-	NRestarts    int      // automatic restarts since it was last started by order
+	NRestarts    int      // automatic ones; a restart by order in a crash loop does not reset it
 	Argv         []string // of the main process; nil if there is none
 }
 
@@ -61,11 +61,16 @@ func (n *Node) Journal(unit string) string {
 	return n.Run("journalctl", "--quiet", "--output=cat", "--unit="+unit)
 }
 
-// CrashLooping is a check that systemd has had to restart a service repeatedly.
+// CrashLooping is a check that systemd restarts a service twice more from now.
+// Earlier restarts may belong to a fault that has been repaired since.
 func (n *Node) CrashLooping(name string) func() error {
+	n.t.Helper()
+	before := n.Unit(name).NRestarts
 	return func() error {
-		if unit := n.Unit(name); unit.NRestarts < 2 {
-			return fmt.Errorf("%s is %s after %d restarts", name, unit.SubState, unit.NRestarts)
+		unit := n.Unit(name)
+		before = min(before, unit.NRestarts) // systemd may have reset the count
+		if restarts := unit.NRestarts - before; restarts < 2 {
+			return fmt.Errorf("%s is %s after %d more restarts", name, unit.SubState, restarts)
 		}
 		return nil
 	}
