@@ -27,7 +27,7 @@ func (c *checker) checkAWS(f file) {
 	ini, _ := c.readINI(f, awsSchema(c.req.InTree))
 	seen := map[[2]string]bool{}
 	for _, override := range ini.repeats {
-		c.require(failure, override.section, "this [ServiceOverride]", "Service", "Region", "URL", "SigningRegion")
+		c.require(override.section, "this [ServiceOverride]", "Service", "Region", "URL", "SigningRegion")
 		target := [2]string{strings.TrimSpace(override.get("Service").value), strings.TrimSpace(override.get("Region").value)}
 		if seen[target] && target[0] != "" {
 			c.invalid(failure, override.at, "an earlier [ServiceOverride] has the same Service and Region", "Keep one of the two.")

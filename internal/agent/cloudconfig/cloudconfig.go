@@ -7,6 +7,8 @@
 package cloudconfig
 
 import (
+	"bytes"
+	"slices"
 	"time"
 
 	"kubemoor/internal/rootfs"
@@ -90,7 +92,7 @@ func Check(view *rootfs.View, req Request) Report {
 	if req.Now.IsZero() {
 		req.Now = time.Now()
 	}
-	c := &checker{view: view, req: req, report: Report{Format: req.Format}}
+	c := &checker{view: view, req: req, report: Report{Format: req.Format}, counts: map[severity]int{}}
 	if f, ok := c.openRequested(); ok {
 		if req.Format == "" {
 			c.report.Format = Recognise(f.data)
@@ -101,6 +103,11 @@ func Check(view *rootfs.View, req Request) Report {
 }
 
 func (c *checker) checkContent(f file) {
+	needsContent := slices.Contains([]Format{OpenStack, CloudsYAML, VSphere, Harvester}, c.report.Format)
+	if needsContent && len(bytes.TrimSpace(f.data)) == 0 {
+		c.invalid(failure, f.whole(), f.path+" is empty", "Restore the file.")
+		return
+	}
 	switch c.report.Format {
 	case OpenStack:
 		c.checkOpenStack(f)

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 const systemCloudsFolder = "/etc/openstack"
@@ -49,12 +51,28 @@ func (c *checker) listClouds(f file) []yamlPair {
 		c.yamlSyntaxError(f, err)
 		return nil
 	}
+	c.checkUniqueKeys(f, top)
 	c.readMapping(f, top, keys{"clouds": mapping})
 	clouds := entries(child(top, "clouds"))
 	if len(clouds) == 0 {
 		c.invalid(failure, f.whole(), "the file defines no cloud", "Put each cloud under a top-level key clouds, by name.")
 	}
 	return clouds
+}
+
+// checkUniqueKeys only warns, because older CCMs let the last value win.
+func (c *checker) checkUniqueKeys(f file, node *yaml.Node) {
+	if node == nil || node.Kind != yaml.MappingNode {
+		return
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if seen[pair[0].Value] {
+			c.invalid(warning, f.line(pair[0].Line), "this key appears twice, for which current releases of the provider refuse the file", "Keep one of the two.")
+		}
+		seen[pair[0].Value] = true
+		c.checkUniqueKeys(f, pair[1])
+	}
 }
 
 func (c *checker) readCloud(f file, cloud yamlPair) login {

@@ -3,10 +3,8 @@ package cloudconfig
 // gceSchema serves both providers. They ignore unknown names and require no
 // key, since the metadata server supplies the defaults.
 func gceSchema() iniSchema {
-	return iniSchema{sections: map[string]keys{
-		// In lower case, unlike the other clouds' Global, only a near miss is
-		// reported: the CCM keeps gaining keys here.
-		"global": keys{"token-body": secret}.
+	return iniSchema{openEnded: true, sections: map[string]keys{
+		"Global": keys{"token-body": secret}.
 			with(text, `token-url project-id network-project-id network-name subnetwork-name secondary-range-name
 				node-instance-prefix api-endpoint container-api-endpoint local-zone stack-type`).
 			with(boolean, "regional multizone").

@@ -18,6 +18,8 @@ type iniSchema struct {
 	repeated string
 	// strict is set if an unknown section or key stops the consumer.
 	strict bool
+	// openEnded is set if our list for [Global] is not complete.
+	openEnded bool
 	// instead maps the usual mistakes in [Global] to the right key.
 	instead map[string]string
 	// ccmOnly holds what the CCM knows, to explain an in-tree refusal.
@@ -176,7 +178,7 @@ func (c *checker) unknownKey(ini *iniFile, schema iniSchema, sectionName string,
 		fix = "Write " + meant + ", if that was meant."
 	}
 	// The other sections gain and lose keys from release to release.
-	if schema.strict || meant != "" || sectionName == "Global" {
+	if schema.strict || meant != "" || sectionName == "Global" && !schema.openEnded {
 		c.unknownName(schema.strict, at, what, fix)
 	}
 }

@@ -88,7 +88,7 @@ func (c *checker) checkOpenStack(f file) {
 	c.checkOpenStackTLS(l.section)
 	c.checkSearchOrder(ini.section("Metadata").get("search-order"))
 	if balancer := ini.section("LoadBalancer"); c.req.InTree && balancer.has("create-monitor") {
-		c.require(failure, balancer, "[LoadBalancer] sets create-monitor but", "monitor-delay", "monitor-timeout", "monitor-max-retries")
+		c.require(balancer, "[LoadBalancer] sets create-monitor but", "monitor-delay", "monitor-timeout", "monitor-max-retries")
 	}
 }
 

@@ -87,8 +87,10 @@ func readSecretFolder(view *rootfs.View, folder string) (map[string]variable, er
 	for _, name := range slices.Sorted(maps.Keys(usedVariables())) {
 		at := rootfs.Place{Path: path.Join(folder, name)}
 		data, err := view.ReadFile(at.Path)
+		_, isLink := view.Readlink(at.Path)
 		switch {
-		case rootfs.IsAbsent(err):
+		// A dangling link is a rotation under way, not a variable left unset.
+		case rootfs.IsAbsent(err) && !isLink:
 		case err != nil:
 			return nil, fmt.Errorf("read the OpenStack variables: %w", err)
 		case utf16Order(data) != nil:

@@ -83,17 +83,17 @@ func (s section) has(names ...string) bool { return s.get(names...).isSet() }
 
 // store lets the last value win, as consumers do.
 func (c *checker) store(s section, next setting, t valueType) {
-	if earlier, twice := s.values[next.key]; twice && t != list && earlier.value != next.value {
+	if earlier, twice := s.values[next.key]; twice && t != list && earlier.value != next.value && !c.reported(next.at) {
 		c.invalid(warning, next.at, next.key+" is set twice; this value replaces the one at "+earlier.at.String(),
 			"Keep one of the two.")
 	}
 	s.values[next.key] = next
 }
 
-func (c *checker) require(level severity, s section, where string, names ...string) {
+func (c *checker) require(s section, where string, names ...string) {
 	for _, name := range names {
 		if !s.has(name) {
-			c.invalid(level, s.get(name).at, where+" has no "+name, "Set "+name+".")
+			c.invalid(failure, s.get(name).at, where+" has no "+name, "Set "+name+".")
 		}
 	}
 }

@@ -75,9 +75,9 @@ func (c *checker) checkVSphereINI(f file) {
 	}
 	switch {
 	case c.req.InTree && len(vCenters) > 0:
-		c.require(failure, ini.section("Workspace"), "[Workspace]", "server", "datacenter", "folder")
+		c.require(ini.section("Workspace"), "[Workspace]", "server", "datacenter", "folder")
 	case c.req.InTree && global.has("server"):
-		c.require(failure, global, "[Global]", "datacenter", "working-dir")
+		c.require(global, "[Global]", "datacenter", "working-dir")
 	}
 	c.checkVCenters(global, vCenters, vSphereINIKeys())
 }
@@ -101,7 +101,7 @@ func (c *checker) checkVSphereYAML(f file) {
 	for _, entry := range entries(child(top, "vcenter")) {
 		vCenter := read(entry.value)
 		vCenter.at = f.line(entry.key.Line)
-		c.require(failure, vCenter, "this vCenter", "server")
+		c.require(vCenter, "this vCenter", "server")
 		vCenters = append(vCenters, vCenter)
 	}
 	c.checkVCenters(global, vCenters, vSphereKeys{"secretName", "secretNamespace", "caFile", "insecureFlag"})
@@ -130,7 +130,11 @@ func (c *checker) checkVCenters(global section, vCenters []section, key vSphereK
 			ca = global.get(key.caFile)
 		}
 		unverified := vCenter.has(key.insecure, "thumbprint") || global.has(key.insecure, "thumbprint")
-		for name := range strings.SplitSeq(ca.value, ":") { // govmomi takes a list of paths
+		names := []string{ca.value}
+		if showPath(ca.value) == ca.value { // or else a part may be a secret
+			names = strings.Split(ca.value, ":") // the vCenter client takes a list
+		}
+		for _, name := range names {
 			c.checkCAFile(setting{key: ca.key, value: name, at: ca.at}, caUse{unverified: unverified})
 		}
 	}

@@ -27,13 +27,38 @@ func (c *checker) yamlSyntaxError(f file, err error) {
 		_, _ = fmt.Sscanf(rest, "line %d:", &line)
 	}
 	cause, fix := "it is not valid YAML or JSON", "Check the quotes, commas and indentation at or just after this place."
-	switch fault := encodingFault(bytes.TrimPrefix(f.data, []byte(byteOrderMark))); {
+	content := bytes.TrimSpace(asUTF8(f.data))
+	isJSON := bytes.HasPrefix(content, []byte("{"))
+	switch fault := yamlEncodingFault(f.data); {
 	case fault != "":
 		cause, fix = "it "+fault, saveAsUTF8
-	case bytes.Contains(f.data, []byte("\n\t")) && !bytes.HasPrefix(bytes.TrimSpace(asUTF8(f.data)), []byte("{")):
+	case bytes.HasPrefix(content, []byte("```")):
+		cause, fix = "it starts with a Markdown code fence", "Remove the lines of backticks."
+	case bytes.Contains(content, []byte("\u00a0")):
+		cause, fix = "it is not valid YAML or JSON, and holds a no-break space", "Retype pasted spaces."
+	case !isJSON && bytes.Contains(content, []byte("\n\t")):
 		cause, fix = "it is not valid YAML, and is indented with tabs", "Indent with spaces."
+	case isJSON && hasSlashComment(content):
+		cause, fix = "it is not valid JSON, and seems to hold a comment", "Remove the comment."
+	case bytes.Contains(content, []byte(": *")):
+		fix += " A value that starts with * needs quotes."
 	}
 	c.invalid(failure, f.line(line), "the provider cannot parse this file: "+cause, fix)
+}
+
+func hasSlashComment(content []byte) bool {
+	return bytes.Count(content, []byte("//")) > bytes.Count(content, []byte("://")) || bytes.Contains(content, []byte("/*"))
+}
+
+// yamlEncodingFault leaves out what YAML allows: CR line ends, and UTF-8 or
+// UTF-16 with a byte order mark.
+func yamlEncodingFault(data []byte) string {
+	for _, mark := range []string{byteOrderMark, "\xff\xfe", "\xfe\xff"} {
+		if bytes.HasPrefix(data, []byte(mark)) {
+			data = asUTF8(data)
+		}
+	}
+	return encodingFault(bytes.ReplaceAll(data, []byte("\r"), []byte("\n")))
 }
 
 type yamlPair struct{ key, value *yaml.Node }
