@@ -39,10 +39,12 @@ func Connect(opts Options) (*Client, error) { return connect(opts, defaultTiming
 
 func connect(opts Options, limits timing) (*Client, error) {
 	silenceKlog()
-	c := &Client{opts: opts, nodeName: NodeName(opts), timing: limits}
+	c := &Client{opts: opts, timing: limits}
 	if _, err := c.endpoint(); err != nil {
 		return nil, err
 	}
+	// Only now: the certificate that tells the name may have just appeared.
+	c.nodeName = NodeName(opts)
 	return c, nil
 }
 

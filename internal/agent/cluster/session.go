@@ -54,6 +54,7 @@ func (s *session) attempt(ctx context.Context) (err error) {
 		if s.client, err = connect(s.opts, s.timing); err != nil {
 			return err
 		}
+		s.recheck() // the files may have changed since the session began
 	}
 	if s.version == "" {
 		if s.held, s.version = s.client.listNode(ctx); s.held.Err != nil {

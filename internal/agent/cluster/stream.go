@@ -63,7 +63,8 @@ func (s *nodeStream) decode(ctx context.Context, body io.Reader) error {
 			Object json.RawMessage `json:"object"`
 		}
 		if err := decoder.Decode(&frame); errors.Is(err, io.EOF) {
-			return nil
+			// When we hang up, the server may still end the answer in order.
+			return context.Cause(ctx)
 		} else if err != nil {
 			return unreadable(ctx, err)
 		}

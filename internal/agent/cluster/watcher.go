@@ -40,6 +40,13 @@ func findTarget(opts Options) target {
 	return target{opts: opts, nodeName: NodeName(opts), kubeconfig: src.digest()}
 }
 
+// stillHolds does not count a fall back to the fallback name as a change: a
+// certificate that is rewritten in place is unreadable for a moment.
+func (t target) stillHolds(found target) bool {
+	return found.opts == t.opts && found.kubeconfig == t.kubeconfig &&
+		(found.nodeName == t.nodeName || found.nodeName == t.opts.FallbackNodeName)
+}
+
 // NewWatcher returns a Watcher that knows nothing until it is configured and run.
 func NewWatcher(log *zap.Logger) *Watcher {
 	return &Watcher{
@@ -68,7 +75,7 @@ func (w *Watcher) recheck() {
 
 func (w *Watcher) retarget(opts Options) {
 	found := findTarget(opts)
-	if found == w.target {
+	if w.target.stillHolds(found) {
 		return
 	}
 	w.target = found
