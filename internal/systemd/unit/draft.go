@@ -44,7 +44,7 @@ type draft struct {
 	made    []edit
 }
 
-// edit runs steps on a fork, and touches view only if all of them succeed.
+// edit runs steps on forks, and touches view only if all of them succeed.
 func (s *Service) edit(view *rootfs.View, action string, steps func(*draft) error) error {
 	d := &draft{view: view, service: s}
 	err := steps(d)
@@ -78,7 +78,7 @@ func readOrEmpty(view *rootfs.View, name string) (*source.File, error) {
 
 func (d *draft) try(want goal, edits ...edit) error {
 	for _, candidate := range edits {
-		fork := d.view.Fork()
+		candidate, fork := candidate.keepingCRLF(), d.view.Fork()
 		if err := candidate.write(fork); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 // The reasons for which an edit is refused. A refused edit drafts nothing.
 var (
 	ErrUnsafeText = errors.New("an argument must not be empty or hold blanks, quotes, a backslash, $, %, # or ;")
+	ErrNoSuchArg  = errors.New("no such argument")
 	ErrUnparsable = errors.New("the file cannot be parsed, so it is not written")
 	ErrNotExact   = errors.New("no edit was found that changes this and nothing else")
 	ErrStale      = errors.New("the files have changed since the service was loaded")
@@ -91,7 +92,7 @@ func checkText(text string) error {
 
 func (s *Service) checkRange(index, count int) error {
 	if index < 0 || count < 0 || count > len(s.Args)-index {
-		return fmt.Errorf("there are %d arguments, so not %d from index %d", len(s.Args), count, index)
+		return fmt.Errorf("%w: %d from index %d of %d", ErrNoSuchArg, count, index, len(s.Args))
 	}
 	return nil
 }

@@ -20,7 +20,8 @@ type loader struct {
 	view    *rootfs.View
 	version int
 	service *Service
-	// id is the unit's real name, which specifiers use.
+	// id is the name that specifiers use. systemd learns an alias's real name
+	// only after it has read the unit file, and before the drop-ins.
 	id         string
 	specifiers map[byte]string
 	oneshot    bool
@@ -50,7 +51,7 @@ func Load(view *rootfs.View, name string, opts Options) (*Service, error) {
 			references: map[string]int{}, accounted: map[string]bool{},
 		},
 	}
-	l := &loader{view: view, version: opts.version(), service: service, id: id, specifiers: map[byte]string{}}
+	l := &loader{view: view, version: opts.version(), service: service, id: name, specifiers: map[byte]string{}}
 	switch {
 	case err != nil:
 		l.unreadable(service.Path, err, true)
@@ -63,6 +64,9 @@ func Load(view *rootfs.View, name string, opts Options) (*Service, error) {
 		l.applyFile(l.unitFile(fragment, isTemplate(path.Base(service.Path))), true)
 		for _, hidden := range files[1:] {
 			l.loseFile(hidden.path, *hiddenBy(service.Path))
+		}
+		if id != name {
+			l.id, l.specifiers = id, map[byte]string{}
 		}
 		l.applyDropIns(search.dropInDirs(names))
 		l.resolveEnvironment()

@@ -39,8 +39,8 @@ type searchPath struct {
 	dirs []string
 	// physical holds the folders with symlinks resolved.
 	physical []string
-	// entries lists the files of each name, the winner first.
-	entries map[string][]unitEntry
+	// listed holds the paths that bear each name, not yet looked at.
+	listed map[string][]string
 	// wants holds the folders whose links enable units.
 	wants []string
 }
@@ -53,14 +53,15 @@ type unitEntry struct {
 
 // List returns the services whose names match a glob such as "k3s*.service".
 func List(view *rootfs.View, pattern string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(scanSearchPath(view).entries)), func(name string) bool {
+	search := scanSearchPath(view)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(search.listed)), func(name string) bool {
 		matches, _ := path.Match(pattern, name) // a malformed pattern matches nothing
-		return !matches || isTemplate(name)
+		return !matches || isTemplate(name) || len(search.entries(name)) == 0
 	})
 }
 
 func scanSearchPath(view *rootfs.View) *searchPath {
-	search := &searchPath{view: view, dirs: withoutMergedLib(view, unitDirs), entries: map[string][]unitEntry{}}
+	search := &searchPath{view: view, dirs: withoutMergedLib(view, unitDirs), listed: map[string][]string{}}
 	for _, dir := range search.dirs {
 		search.physical = append(search.physical, physicalPath(view, dir))
 	}
@@ -71,9 +72,7 @@ func scanSearchPath(view *rootfs.View) *searchPath {
 			case ".wants", ".requires", ".upholds":
 				search.wants = append(search.wants, path.Join(dir, name))
 			case serviceSuffix:
-				if entry, ok := search.classify(path.Join(dir, name)); ok {
-					search.entries[name] = append(search.entries[name], entry)
-				}
+				search.listed[name] = append(search.listed[name], dir+"/"+name)
 			}
 		}
 	}
@@ -85,6 +84,17 @@ func withoutMergedLib(view *rootfs.View, dirs []string) []string {
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
 		return within(dir, "/lib") && physicalPath(view, dir) == physicalPath(view, "/usr"+dir)
 	})
+}
+
+// entries returns the files of a name that systemd considers, the winner first.
+func (s *searchPath) entries(name string) []unitEntry {
+	var entries []unitEntry
+	for _, file := range s.listed[name] {
+		if entry, ok := s.classify(file); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 func (s *searchPath) classify(file string) (unitEntry, bool) {
@@ -111,9 +121,9 @@ func (s *searchPath) classify(file string) (unitEntry, bool) {
 // find follows aliases to the unit's real name and its files, the winner first.
 func (s *searchPath) find(name string) (id string, files []unitEntry) {
 	for range maxAliasHops {
-		entries := s.entries[name]
+		entries := s.entries(name)
 		if len(entries) == 0 {
-			entries = s.entries[templateOf(name)]
+			entries = s.entries(templateOf(name))
 		}
 		if len(entries) == 0 {
 			break
@@ -129,8 +139,12 @@ func (s *searchPath) find(name string) (id string, files []unitEntry) {
 // names returns id, then its aliases.
 func (s *searchPath) names(id string) []string {
 	var aliases []string
-	for name, entries := range s.entries {
-		if name = instantiate(name, instanceOf(id)); entries[0].aliasOf != "" && name != id {
+	isLink := func(file string) bool {
+		_, isLink := s.view.Readlink(file)
+		return isLink
+	}
+	for name, files := range s.listed {
+		if name = instantiate(name, instanceOf(id)); name != id && slices.ContainsFunc(files, isLink) {
 			if target, _ := s.find(name); target == id {
 				aliases = append(aliases, name)
 			}

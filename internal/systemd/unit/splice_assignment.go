@@ -15,7 +15,7 @@ func (a *assignment) rewrite(value string) edit {
 	if a.entry != nil {
 		return edit{a.envFile.File, []source.Splice{{Span: a.entry.Written, Text: envfile.Quote(value)}}}
 	}
-	return edit{a.directive.file.File, []source.Splice{{Span: a.item.written().Extent(), Text: quoteItem(a.name + "=" + value)}}}
+	return overwrite(a.item.written(), quoteItem(a.name+"="+value)).keepingContinuations()
 }
 
 // valueWith returns the value with texts in place of one of its words, or after

@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"slices"
 	"strings"
 
 	"kubemoor/internal/systemd/source"
@@ -22,6 +23,29 @@ func overwrite(old source.Text, text string) edit {
 	return edit{old.File, splices}
 }
 
+// keepingContinuations spares each backslash that carries a line past a comment.
+func (e edit) keepingContinuations() edit {
+	splices := slices.Clone(e.splices)
+	for i := range splices[:len(splices)-1] {
+		if rest := e.file.Data[splices[i].End-1:]; rest[0] == '\\' && (rest[1] == '\n' || rest[1] == '\r') {
+			splices[i].End--
+		}
+	}
+	return edit{e.file, splices}
+}
+
+// keepingCRLF spares the CR of a line end. systemd lets a backslash quote it,
+// which makes it a part of the value that is being replaced.
+func (e edit) keepingCRLF() edit {
+	splices := slices.Clone(e.splices)
+	for i, splice := range splices {
+		if splice.Start < splice.End && strings.HasPrefix(e.file.Data[splice.End-1:], "\r\n") {
+			splices[i].End--
+		}
+	}
+	return edit{e.file, splices}
+}
+
 func onlyContinues(gap string) bool { return strings.Trim(gap, "\\\r\n") == "" }
 
 func insert(file *source.File, offset int, text string) edit {
@@ -41,7 +65,8 @@ func (t *token) replacements(text string) []edit {
 			edits = append(edits, inner)
 		}
 	}
-	return append(edits, overwrite(t.written(), text))
+	whole := overwrite(t.written(), text)
+	return append(edits, whole, whole.keepingContinuations())
 }
 
 // removals returns the ways to remove the word along with one of its gaps.
@@ -62,13 +87,12 @@ func (t *token) removals() []edit {
 		}
 	}
 	followsOnLine := hasPrevious && t.parent.Origin(t.previousEnd-1).End > line.Start
-	switch {
-	case followsOnLine || hasPrevious && !hasNext:
-		edits = append(edits, overwrite(t.parent.Slice(t.previousEnd, t.to), ""))
-	case hasNext:
-		edits = append(edits, overwrite(t.parent.Slice(t.from, next), ""))
+	if hasNext && !followsOnLine {
+		erased := overwrite(t.parent.Slice(t.from, next), "")
+		edits = append(edits, erased, erased.keepingContinuations())
 	}
-	return append(edits, overwrite(t.written(), ""))
+	erased := overwrite(t.parent.Slice(t.previousEnd, t.to), "")
+	return append(edits, erased, erased.keepingContinuations())
 }
 
 // ownLine returns the physical line on which the word starts, whether a
@@ -88,12 +112,13 @@ func (t *token) ownLine() (line source.Span, continued, alone bool) {
 // the word has one, else on the same line.
 func (t *token) appends(text string) []edit {
 	file, extent := t.parent.File, t.written().Extent()
-	sameLine := insert(file, extent.End, " "+text)
+	var edits []edit
 	if line, _, alone := t.ownLine(); alone {
 		indent := file.Data[line.Start:extent.Start]
-		return []edit{insert(file, extent.End, ` \`+file.LineEnd()+indent+text), sameLine}
+		edits = append(edits, insert(file, extent.End, ` \`+file.LineEnd()+indent+text))
 	}
-	return []edit{sameLine}
+	// A stray backslash at the end of the word would quote the blank unless doubled.
+	return append(edits, insert(file, extent.End, " "+text), insert(file, extent.End, `\ `+text))
 }
 
 // appendLines adds lines to a file, in the style of its line ends.
