@@ -49,6 +49,8 @@ type Info struct {
 	Size    int64
 	ModTime time.Time
 	target  string
+	// inode tells a replacement from the file that it replaced, where size and time agree.
+	inode uint64
 }
 
 // View starts a fresh look at the root.
@@ -219,6 +221,9 @@ func (r *Root) lstat(physical string) (Info, error) {
 		return Info{}, err
 	}
 	info := Info{Mode: stat.Mode(), Size: stat.Size(), ModTime: stat.ModTime()}
+	if raw, ok := stat.Sys().(*syscall.Stat_t); ok {
+		info.inode = raw.Ino
+	}
 	if info.Mode&fs.ModeSymlink != 0 {
 		info.target, err = os.Readlink(name)
 	}

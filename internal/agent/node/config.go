@@ -38,6 +38,10 @@ type Config struct {
 	Components map[catalog.Component]*Component
 	// Embedded says whether an RKE2 or k3s server runs its own CCM; nil elsewhere.
 	Embedded *bool
+	// BundlesCCM is set if this server installs the provider's CCM as a chart.
+	BundlesCCM bool
+	// DataDir is where RKE2 or k3s keeps its state.
+	DataDir string
 	// Kubeconfig is the kubelet's own. It exists once the node has joined.
 	Kubeconfig string
 	Joined     bool

@@ -18,6 +18,10 @@ type Setting struct {
 	Source rootfs.Place
 	// DerivedFrom is set if RKE2 or k3s makes the flag up, and says from what.
 	DerivedFrom string
+	// InConfigFile is set if the kubelet has it from a config file, not a flag.
+	InConfigFile bool
+	// Lost marks an overridden value that never reaches the component at all.
+	Lost bool
 	// Overrides are the values that lost to this one, earliest first.
 	Overrides []Setting
 }
@@ -50,6 +54,14 @@ func (s Settings) Set(name string, setting Setting) {
 		setting.Overrides = append(setting.Overrides, loser)
 	}
 	s[name] = setting
+}
+
+// AddLost records a value that is written down for a setting, and never arrives.
+func (s Settings) AddLost(name, value string, at rootfs.Place) {
+	if winner, has := s[name]; has {
+		winner.Overrides = slices.Insert(slices.Clone(winner.Overrides), 0, Setting{Value: value, Source: at, Lost: true})
+		s[name] = winner
+	}
 }
 
 // Has reports whether the setting is given at all, even if empty.

@@ -1,0 +1,52 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/agent/wanted"
+)
+
+func cloudFiles(s subject) finding.List {
+	var found finding.List
+	for _, file := range s.CloudFiles {
+		if file.Unmounted {
+			found = append(found, finding.Fail(finding.CloudConfigMissing, file.NamedAt,
+				fmt.Sprintf("the %s's pod has no volume that holds %s", file.Component, file.Path),
+				"Mount it as a hostPath volume; with kubeadm, through extraVolumes.").Stops(file.Component))
+		}
+		for _, problem := range wanted.Findings(file.Report) {
+			isItself := problem.ID == finding.CloudConfigMissing && problem.Source.Path == file.Path && problem.Source.Line == 0
+			if isItself && file.NamedAt.Path != "" {
+				problem.Source = file.NamedAt
+			}
+			switch {
+			case file.Use == observe.Opened && problem.Severity == finding.Error:
+				problem = problem.Stops(file.Component)
+			case file.Use == observe.LyingAround, file.Use == observe.Named && isItself:
+				problem.Severity = finding.Warning
+			}
+			found = append(found, problem)
+		}
+	}
+	return append(found, configNeeded(s)...)
+}
+
+func configNeeded(s subject) finding.List {
+	var found finding.List
+	for _, name := range []catalog.Component{catalog.Kubelet, catalog.ControllerManager} {
+		settings := s.Config.Settings(name)
+		provider, inTree := catalog.InTreeNamed(settings[catalog.CloudProvider].Value)
+		if !inTree || !provider.HasInTree(s.Config.Components[name].Version) || settings[catalog.CloudConfig].Value != "" {
+			continue
+		}
+		if provider.InTree.NeedsConfig {
+			found = append(found, finding.Fail(finding.CloudConfigMissing, settings[catalog.CloudProvider].Source,
+				fmt.Sprintf("the in-tree %s provider of the %s has no --cloud-config", provider.Title, name),
+				"Pass --cloud-config, or set cloudConfig in the intent.").Stops(name))
+		}
+	}
+	return found
+}

@@ -1,0 +1,88 @@
+// Package diagnose turns a snapshot and an intent into findings. It reads and writes nothing.
+package diagnose
+
+import (
+	"slices"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/agent/wanted"
+)
+
+// subject is what every rule looks at. want is nil without an intent.
+type subject struct {
+	*observe.Snapshot
+	want *wanted.Node
+}
+
+// rules is the whole list; a new check is a new entry.
+var rules = []func(subject) finding.List{
+	versionKnown, rejectedSettings, overriddenSettings, providersAgree, cloudFiles,
+	drift, restartPending, interrupted,
+	initialization, nodeIdentity, nodeManager, kubeadmConfig,
+	csiDrivers, imageCredentials, nodeAddresses, embeddedFlips,
+}
+
+// Findings says what is wrong with the node, worst first.
+func Findings(snapshot *observe.Snapshot, want *wanted.Node) finding.List {
+	found := slices.Clone(snapshot.Config.Findings)
+	if want != nil {
+		found = append(found, want.Findings...)
+	}
+	// Settings read from a broken file would only lead to wrong advice.
+	if !snapshot.Config.Unreadable {
+		for _, rule := range rules {
+			found = append(found, rule(subject{snapshot, want})...)
+		}
+	}
+	return found.Sorted()
+}
+
+// Notes says what could not be checked.
+func Notes(snapshot *observe.Snapshot) []string {
+	notes := slices.Concat(snapshot.Notes, snapshot.Config.Notes)
+	switch {
+	case !snapshot.Live && !snapshot.Asked:
+		notes = append(notes, "Judged from files alone: no systemd runs in this root, so processes and the cluster were not checked.")
+	case snapshot.Node.Absent:
+		notes = append(notes, "The API server has no Node of this name yet.")
+	case snapshot.Node.Err != nil:
+		notes = append(notes, "The Node was not checked: "+snapshot.Node.Err.Error()+".")
+	}
+	if snapshot.StateErr != nil {
+		notes = append(notes, "kubemoor's own state was not checked: "+snapshot.StateErr.Error()+".")
+	}
+	return notes
+}
+
+// Blockers returns what stops a component from starting if the node is upgraded as it is.
+func Blockers(snapshot *observe.Snapshot, want *wanted.Node, version catalog.Version) finding.List {
+	return Findings(snapshot.At(version), want).Where(func(f finding.Finding) bool { return f.Fatal })
+}
+
+// provider is the cloud that the node is meant for, as far as anything says.
+func (s subject) provider() (catalog.Provider, bool) {
+	if s.want != nil {
+		return s.want.Target.Provider, true
+	}
+	if s.OnAzureStackHub() {
+		return catalog.Named(catalog.AzureStackHub)
+	}
+	kubelet := s.Config.Settings(catalog.Kubelet)
+	if provider, inTree := catalog.InTreeNamed(kubelet[catalog.CloudProvider].Value); inTree {
+		return provider, true
+	}
+	if s.Node.Node != nil {
+		if provider, known := catalog.OfID(s.Node.Node.ProviderID); known {
+			return provider, true
+		}
+	}
+	if provider, known := catalog.OfID(kubelet[catalog.ProviderID].Value); known {
+		return provider, true
+	}
+	if len(s.Platform) > 0 && kubelet[catalog.CloudProvider].Value != "" {
+		return catalog.Named(s.Platform[0])
+	}
+	return catalog.Provider{}, false
+}

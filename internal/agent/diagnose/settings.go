@@ -1,0 +1,165 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/node"
+	"kubemoor/internal/rootfs"
+)
+
+func versionKnown(s subject) finding.List {
+	switch {
+	case !s.Release.Known():
+		return finding.List{finding.Warn(finding.VersionUnknown, rootfs.Place{Path: s.Config.Program},
+			"the Kubernetes version cannot be told, so nothing that depends on it was checked", "Pass --kubernetes-version.")}
+	case !s.Release.InTables():
+		return finding.List{finding.Warn(finding.VersionUnknown, rootfs.Place{},
+			fmt.Sprintf("this kubemoor knows Kubernetes 1.%d to 1.%d; what is new or different in %s was not checked",
+				catalog.OldestMinor, catalog.NewestMinor, s.Release),
+			"Read that release's notes on cloud providers, or use a kubemoor that knows it.")}
+	}
+	return nil
+}
+
+func rejectedSettings(s subject) finding.List {
+	provider, _ := s.provider()
+	var found finding.List
+	for _, name := range catalog.Components {
+		if component := s.Config.Components[name]; component != nil {
+			found = append(found, Rejected(name, component.Settings, component.Version, provider)...)
+		}
+	}
+	// k3s is built without any.
+	if setting := s.Config.Settings(catalog.Kubelet)[catalog.CloudProvider]; s.Config.Distribution == node.K3s && len(found) == 0 {
+		if _, inTree := catalog.InTreeNamed(setting.Value); inTree {
+			found = append(found, finding.Fail(finding.ProviderUnknown, setting.Source, "k3s has no in-tree providers",
+				"Write cloud-provider=external, and run the provider's CCM.").Stops(catalog.Kubelet))
+		}
+	}
+	return found
+}
+
+// Rejected finds the cloud settings that a component of some version does not
+// start with. cloud is the provider that the node is meant for, if that is known.
+func Rejected(name catalog.Component, settings node.Settings, version catalog.Version, cloud catalog.Provider) finding.List {
+	var found finding.List
+	for _, key := range settings.Names() {
+		setting := settings[key]
+		gateName, _ := node.GateOf(key)
+		if minor, removed := catalog.FlagRemovedIn(name, key, version); removed {
+			// Even a value that loses to a later one is parsed.
+			for _, each := range append(slices.Clone(setting.Overrides), setting) {
+				if !each.Lost {
+					found = append(found, finding.Fail(finding.FlagRemoved, each.Source,
+						fmt.Sprintf("%s %s exits on --%s, which was removed in 1.%d", name, version, key, minor),
+						fmt.Sprintf("Remove --%s, even if it is empty.", key)).Stops(name))
+				}
+			}
+		} else if gate, isGate := catalog.GateNamed(gateName); isGate && gate.Rejects(setting.Value, version) != "" {
+			found = append(found, finding.Fail(finding.FlagRemoved, setting.Source,
+				fmt.Sprintf("%s %s exits on the feature gate %s=%s, which %s", name, version, gate.Name, setting.Value, gate.Rejects(setting.Value, version)),
+				"Remove the gate. If it kept an in-tree provider or plugin alive, move to the external one first.").Stops(name))
+		} else if key == catalog.CloudProvider {
+			found = append(found, rejectedProvider(name, settings, version, cloud)...)
+		} else if key == catalog.NodeIP && name == catalog.Kubelet {
+			found = append(found, rejectedNodeIP(settings, version)...)
+		}
+	}
+	return found
+}
+
+func rejectedProvider(name catalog.Component, settings node.Settings, version catalog.Version, cloud catalog.Provider) finding.List {
+	setting := settings[catalog.CloudProvider]
+	provider, inTree := catalog.InTreeNamed(setting.Value)
+	if inTree && cloud.InTree.Name == setting.Value {
+		provider = cloud
+	}
+	verdict := catalog.JudgeProvider(name, setting.Value, version, settings.Gates())
+	migrate := fmt.Sprintf("Run the %s cloud-controller-manager%s, then write --cloud-provider=external.", provider.Title, driverClause(provider))
+	if name == catalog.APIServer {
+		migrate = "Remove --cloud-provider and --cloud-config: the API server needs neither."
+	}
+	fail := func(id finding.ID, message, fix string) finding.List {
+		return finding.List{finding.Fail(id, setting.Source, message, fix).Stops(name)}
+	}
+	switch {
+	case verdict == catalog.Unknown:
+		fix := "Write --cloud-provider=external if a cloud-controller-manager runs in the cluster, or remove the flag."
+		if meant, known := catalog.Meant(setting.Value); known && meant.Name != catalog.None {
+			fix = fmt.Sprintf("Write --cloud-provider=external, and run the %s cloud-controller-manager.", meant.Title)
+		}
+		return fail(finding.ProviderUnknown, fmt.Sprintf("%s has no cloud provider named %q, and exits", name, setting.Value), fix)
+	case !version.Known():
+	case inTree && !provider.HasInTree(version):
+		removed := fail(finding.ProviderRemoved,
+			fmt.Sprintf("%s %s has no in-tree provider for %s: only the external one exists from v1.%d", name, version, provider.Title, provider.InTree.RemovedIn), migrate)
+		if name == catalog.APIServer && verdict == catalog.Accepted {
+			removed[0].Fatal, removed[0].Severity = false, finding.Warning // it does not look at the value yet
+		}
+		return removed
+	case verdict == catalog.GatedOff:
+		return fail(finding.ProviderRemoved,
+			fmt.Sprintf("%s %s exits on the in-tree provider %s, which the feature gate %s disables", name, version, setting.Value, catalog.ProvidersGate),
+			fmt.Sprintf("%s Until 1.%d, %s=false also buys time.", migrate, provider.InTree.RemovedIn, catalog.ProvidersGate))
+	case verdict == catalog.GatedOn:
+		return fail(finding.ProviderMismatch,
+			fmt.Sprintf("%s %s exits on --cloud-provider=external while a feature gate keeps the in-tree providers on", name, version), migrate)
+	}
+	return nil
+}
+
+func driverClause(provider catalog.Provider) string {
+	if len(provider.InTree.Volumes) == 0 {
+		return ""
+	}
+	return " and the CSI driver " + provider.InTree.Volumes[0].CSIDriver
+}
+
+func rejectedNodeIP(settings node.Settings, version catalog.Version) finding.List {
+	setting, provider := settings[catalog.NodeIP], settings[catalog.CloudProvider].Value
+	addresses := strings.Split(setting.Value, ",")
+	for _, address := range addresses {
+		if _, err := netip.ParseAddr(strings.TrimSpace(address)); err != nil && address != "" {
+			return finding.List{finding.Warn(finding.FileInvalid, setting.Source,
+				fmt.Sprintf("--node-ip holds %q, which is not an IP address", address), "Write the node's address.").About(catalog.Kubelet)}
+		}
+	}
+	// RKE2 and k3s switch the needed gate on where they pass a pair themselves.
+	pairWorks := provider == "" || setting.DerivedFrom != "" || provider == catalog.External &&
+		(version.Reached(catalog.DualStackExternalIn) || settings.Gates()["CloudDualStackNodeIPs"])
+	if len(addresses) > 1 && version.Known() && !pairWorks {
+		return finding.List{finding.Fail(finding.FileInvalid, setting.Source,
+			fmt.Sprintf("kubelet %s exits on two addresses in --node-ip beside --cloud-provider=%s", version, provider),
+			fmt.Sprintf("Give one address. A pair needs the external provider and 1.%d.", catalog.DualStackExternalIn)).Stops(catalog.Kubelet)}
+	}
+	return nil
+}
+
+// overriddenSettings finds a value that arrives, and loses to a later one.
+func overriddenSettings(s subject) finding.List {
+	var found finding.List
+	for _, name := range s.Config.Order() {
+		settings := s.Config.Settings(name)
+		for _, key := range settings.Names() {
+			winner := settings[key]
+			for _, loser := range winner.Overrides {
+				// Readers report lost lines, and overriding is what kubemoor's drop-ins are for.
+				if !s.Config.IsCloud(name, key) || loser.Lost || loser.Value == winner.Value || node.IsOwnFile(winner.Source.Path) ||
+					loser.DerivedFrom != "" && (loser.Value == "" || loser.Source.Path == "" || node.IsOwnFile(loser.Source.Path)) {
+					continue
+				}
+				found = append(found, finding.Warn(finding.SettingShadowed, loser.Source,
+					fmt.Sprintf("%s %s is %q at %s, but %q from %s wins", name, key, loser.Value, loser.Source,
+						winner.Value, cmp.Or(winner.Source.String(), winner.DerivedFrom)),
+					"Remove the value that you do not want.").About(name))
+			}
+		}
+	}
+	return found
+}

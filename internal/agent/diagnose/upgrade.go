@@ -1,0 +1,132 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/distro/rancher"
+	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/flags"
+	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/yamlfile"
+	"kubemoor/internal/rootfs"
+)
+
+// crosses reports whether the upgrade being judged passes into a minor.
+func (s subject) crosses(minor int) bool {
+	return s.Installed.Known() && !s.Installed.Reached(minor) && s.Release.Reached(minor)
+}
+
+func (s subject) kubeletProvider() node.Setting {
+	return s.Config.Settings(catalog.Kubelet)[catalog.CloudProvider]
+}
+
+func csiDrivers(s subject) finding.List {
+	provider, _ := s.provider()
+	if provider.InTree.Name == "" || s.kubeletProvider().Value != provider.InTree.Name {
+		return nil
+	}
+	var found finding.List
+	for _, volume := range provider.InTree.Volumes {
+		if s.Release.Reached(volume.CSIOnlyIn) && !s.HasCSIDriver(volume.CSIDriver) {
+			found = append(found, finding.Warn(finding.CSIDriverRequired, s.kubeletProvider().Source,
+				fmt.Sprintf("from 1.%d, volumes of %s need the CSI driver %s, which was not seen on this node", volume.CSIOnlyIn, volume.Plugin, volume.CSIDriver),
+				"Install that driver if the cluster has such volumes. A CCM handles none."))
+		}
+	}
+	return found
+}
+
+func imageCredentials(s subject) finding.List {
+	provider, _ := s.provider()
+	kubelet, inTree := s.Config.Settings(catalog.Kubelet), provider.InTree
+	stillInTree := s.kubeletProvider().Value == inTree.Name && s.Release.Reached(inTree.CredentialsOffIn)
+	gateOn, gateSet := kubelet.Gates()[catalog.CredentialsGate]
+	keptByGate := gateSet && !gateOn && provider.HasInTree(s.Release.Version)
+	if inTree.CredentialProvider == "" || !stillInTree && !s.crosses(inTree.CredentialsOffIn) || keptByGate || kubelet.Has("image-credential-provider-config") {
+		return nil
+	}
+	return finding.List{finding.Warn(finding.CredentialProviderRequired, s.kubeletProvider().Source,
+		fmt.Sprintf("from 1.%d the kubelet no longer logs in to the %s image registry by itself", inTree.CredentialsOffIn, provider.Title),
+		fmt.Sprintf("If pods pull from there, install the image credential provider %s, and pass --image-credential-provider-config and --image-credential-provider-bin-dir.", inTree.CredentialProvider))}
+}
+
+func nodeAddresses(s subject) finding.List {
+	given := s.Config.Settings(catalog.Kubelet)[catalog.NodeIP].Value
+	address, err := netip.ParseAddr(given)
+	unspecified := err == nil && address.IsUnspecified()
+	provider, inTree := catalog.InTreeNamed(s.kubeletProvider().Value)
+	dropped := inTree && s.crosses(provider.InTree.RemovedIn) && s.Release.Reached(catalog.NoAddressIn)
+	// RKE2 and k3s always pass an address.
+	changes := dropped || s.kubeletProvider().Value == catalog.External && s.crosses(catalog.NoAddressIn)
+	if !changes || s.Config.HasEmbedded() || given != "" && !unspecified || unspecified && s.Release.Reached(catalog.UnspecifiedIPIn) {
+		return nil
+	}
+	return finding.List{finding.Warn(finding.NodeIPChanges, s.kubeletProvider().Source,
+		fmt.Sprintf("from 1.%d an external kubelet with no specific --node-ip publishes no IP address until its CCM does, so a new node's host-network pods have none either", catalog.NoAddressIn),
+		"Set nodeIP in the intent, or --node-ip, to an address that the cloud lists for this machine.")}
+}
+
+// embeddedFlips warns of the RKE2 server that is about to start a second CCM.
+func embeddedFlips(s subject) finding.List {
+	own := s.Config.Settings(s.Config.Main)
+	if s.Config.Distribution != node.RKE2 || s.Config.Embedded == nil || !*s.Config.Embedded || !s.Release.Reached(rancher.ExplicitSwitchIn) {
+		return nil
+	}
+	name := own[rancher.NameKey]
+	if !own.Has(rancher.NameKey) || own.Has(rancher.SwitchKey) && !s.crosses(rancher.ExplicitSwitchIn) {
+		return nil
+	}
+	flips := finding.Warn(finding.EmbeddedControllerChanges, name.Source,
+		fmt.Sprintf("from RKE2 1.%d, %s no longer switches the embedded controller off, so it runs beside any external CCM and may claim new nodes first", rancher.ExplicitSwitchIn, rancher.NameKey),
+		"Write "+rancher.SwitchKey+" explicitly: true if an external CCM runs, false if not.")
+	if s.crosses(rancher.ExplicitSwitchIn) {
+		flips.Severity = finding.Error
+	}
+	return finding.List{flips}
+}
+
+// kubeadmConfig compares the manifests with what kubeadm will regenerate them from.
+func kubeadmConfig(s subject) finding.List {
+	const source = "the ConfigMap kube-system/kubeadm-config"
+	file, err := yamlfile.Parse(source, []byte(s.Survey.KubeadmConfig))
+	if err != nil || file.Top == nil {
+		return nil
+	}
+	next := s.Release.Version
+	if !s.LooksAhead() {
+		next = catalog.Minor(next.Minor + 1)
+	}
+	var found finding.List
+	for _, section := range []struct {
+		key  string
+		name catalog.Component
+	}{{"controllerManager", catalog.ControllerManager}, {"apiServer", catalog.APIServer}} {
+		onDisk, stored := s.Config.Settings(section.name), node.Settings{}
+		flags.Apply(stored, ExtraArgs(file, yamlfile.Get(file.Top, section.key, "extraArgs")))
+		rejected := Rejected(section.name, stored, next, catalog.Provider{})
+		for _, key := range stored.Names() {
+			breaks := slices.ContainsFunc(rejected, func(f finding.Finding) bool { return f.Source == stored[key].Source })
+			if onDisk != nil && node.IsCloudKey(key) && (breaks || stored[key].Value != onDisk[key].Value) {
+				found = append(found, finding.Warn(finding.KubeadmConfigStale, rootfs.Place{Path: s.Config.Components[section.name].Manifest},
+					fmt.Sprintf("%s gives the %s %s %s, and the next kubeadm upgrade writes that into the manifest", source, section.name, key, stored.Describe(key)),
+					fmt.Sprintf("Correct %s.extraArgs there before upgrading: kubectl -n kube-system edit configmap kubeadm-config", section.key)).About(section.name))
+			}
+		}
+	}
+	return found
+}
+
+// ExtraArgs reads kubeadm's extra arguments in either shape: a map, or a list of name and value.
+func ExtraArgs(file *yamlfile.File, args *yamlfile.Node) []flags.Flag {
+	var list []flags.Flag
+	for _, pair := range yamlfile.Pairs(args) {
+		list = append(list, flags.Flag{Name: yamlfile.Text(pair.Key), Value: yamlfile.Text(pair.Value), At: file.At(pair.Key)})
+	}
+	for _, item := range yamlfile.Items(args) {
+		list = append(list, flags.Flag{Name: yamlfile.Text(yamlfile.Get(item, "name")), Value: yamlfile.Text(yamlfile.Get(item, "value")), At: file.At(item)})
+	}
+	return list
+}

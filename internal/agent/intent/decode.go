@@ -1,0 +1,147 @@
+package intent
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/yamlfile"
+	"kubemoor/internal/rootfs"
+)
+
+// maxValues is far above any real intent; it stops aliases from multiplying.
+const maxValues = 20_000
+
+// Parse reads an intent. It returns either the intent or what is wrong with it.
+func Parse(path string, data []byte) (*Intent, finding.List) {
+	file, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return nil, finding.List{finding.Fail(finding.IntentInvalid, err.At, err.Cause, "Correct the file's syntax.")}
+	}
+	in := &Intent{Text: data, Path: path, places: map[string]rootfs.Place{}}
+	d := decoder{file: file, in: in}
+	if file.Ignored != nil {
+		d.fail(file.At(file.Ignored), "the file holds a second YAML document", "Keep one document in the file.")
+	}
+	// Another version may have other keys, so it is refused before they are.
+	if version := yamlfile.Get(file.Top, "apiVersion"); version != nil && yamlfile.Text(version) != APIVersion {
+		d.fail(file.At(version), fmt.Sprintf("this kubemoor does not read apiVersion %q", yamlfile.Text(version)),
+			"Write apiVersion: "+APIVersion+".")
+		return nil, d.problems
+	}
+	if d.decode(file.Top, reflect.ValueOf(in).Elem(), ""); len(d.problems) == 0 {
+		d.problems = in.validate()
+	}
+	if len(d.problems) > 0 {
+		return nil, d.problems
+	}
+	return in, nil
+}
+
+type decoder struct {
+	file     *yamlfile.File
+	in       *Intent
+	problems finding.List
+	values   int
+}
+
+func (d *decoder) fail(at rootfs.Place, message, fix string) {
+	d.problems = append(d.problems, finding.Fail(finding.IntentInvalid, at, message, fix))
+}
+
+func (d *decoder) decode(node *yamlfile.Node, into reflect.Value, key string) {
+	if d.values++; d.values == maxValues {
+		d.fail(d.in.At(""), fmt.Sprintf("the file expands to more than %d values", maxValues), "Use fewer aliases.")
+	}
+	if yamlfile.IsNull(node) || d.values >= maxValues {
+		return
+	}
+	d.in.places[key] = d.file.At(node)
+	if wanted := d.assign(node, into, key); wanted != "" {
+		d.fail(d.file.At(node), fmt.Sprintf("%s must be %s", key, wanted), "Write it as "+wanted+".")
+	}
+}
+
+// assign returns the shape that it needed if node has another.
+func (d *decoder) assign(node *yamlfile.Node, into reflect.Value, key string) string {
+	switch into.Kind() {
+	case reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		return d.assign(node, into.Elem(), key)
+	case reflect.Struct:
+		if !yamlfile.IsMapping(node) {
+			return "a set of keys (" + strings.Join(keysOf(into.Type()), ", ") + ")"
+		}
+		d.decodeStruct(node, into, key)
+	case reflect.Slice:
+		if !yamlfile.IsList(node) {
+			return "a list"
+		}
+		items := yamlfile.Items(node)
+		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+		for i, item := range items {
+			d.decode(item, into.Index(i), fmt.Sprintf("%s[%d]", key, i))
+		}
+	case reflect.Bool:
+		on, err := strconv.ParseBool(yamlfile.Text(node))
+		if err != nil {
+			return "true or false"
+		}
+		into.SetBool(on)
+	case reflect.Int:
+		number, err := strconv.ParseUint(yamlfile.Text(node), 10, 31)
+		if err != nil {
+			return "a whole number"
+		}
+		into.SetInt(int64(number))
+	default:
+		if !yamlfile.IsScalar(node) {
+			return "a single value"
+		}
+		into.SetString(yamlfile.Follow(node).Value)
+	}
+	return ""
+}
+
+func (d *decoder) decodeStruct(node *yamlfile.Node, into reflect.Value, parent string) {
+	known, seen := keysOf(into.Type()), map[string]bool{}
+	for _, pair := range yamlfile.Pairs(node) {
+		name := pair.Key.Value
+		key := strings.TrimPrefix(parent+"."+name, ".")
+		switch field := slices.Index(known, name); {
+		case field < 0:
+			d.fail(d.file.At(pair.Key), fmt.Sprintf("unknown key %q", key),
+				fmt.Sprintf("Did you mean %q? The keys here are %s.", nearest(name, known), strings.Join(known, ", ")))
+		case seen[name]:
+			d.fail(d.file.At(pair.Key), fmt.Sprintf("key %q is given twice", key), "Keep one of the two.")
+		default:
+			seen[name] = true
+			d.decode(pair.Value, into.Field(field), key)
+		}
+	}
+}
+
+// keysOf names a struct's leading fields, up to the first that is not in the file.
+func keysOf(structType reflect.Type) []string {
+	var keys []string
+	for field := range structType.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" || name == "-" {
+			break
+		}
+		keys = append(keys, name)
+	}
+	return keys
+}
+
+func nearest[T ~string](word T, choices []T) T {
+	distance := func(choice T) int {
+		return levenshtein.ComputeDistance(strings.ToLower(string(word)), strings.ToLower(string(choice)))
+	}
+	return slices.MinFunc(choices, func(a, b T) int { return distance(a) - distance(b) })
+}

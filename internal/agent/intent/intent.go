@@ -1,0 +1,149 @@
+// Package intent reads and validates what the operator asks for.
+package intent
+
+import (
+	"cmp"
+	"io/fs"
+	"slices"
+	"strconv"
+	"time"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/node"
+	"kubemoor/internal/rootfs"
+)
+
+// The header of an intent file, and where it lies by default.
+const (
+	APIVersion  = "kubemoor.io/v1"
+	Kind        = "NodeCloudConfig"
+	DefaultPath = "/etc/kubemoor/config.yaml"
+)
+
+// Intent is the operator's statement about a node. The tags feed the decoder
+// and the JSON Schema alike.
+type Intent struct {
+	APIVersion  string          `json:"apiVersion" jsonschema:"Always kubemoor.io/v1."`
+	Kind        string          `json:"kind" jsonschema:"Always NodeCloudConfig."`
+	Provider    string          `json:"provider" jsonschema:"The cloud that the node runs on."`
+	Controller  node.Controller `json:"controller,omitempty" jsonschema:"Who initialises the node. Default: external for a cloud; for provider none, embedded on RKE2 and k3s and none elsewhere."`
+	ProviderID  string          `json:"providerID,omitempty" jsonschema:"The provider ID that the node registers with. Left as it is if not given."`
+	NodeIP      string          `json:"nodeIP,omitempty" jsonschema:"The node's address, or an IPv4 and IPv6 pair joined by a comma. Left as it is if not given."`
+	CloudConfig *File           `json:"cloudConfig,omitempty" jsonschema:"The provider's config file. With no source, only its path is set."`
+	CABundle    *File           `json:"caBundle,omitempty" jsonschema:"A private CA bundle in PEM form."`
+	Files       []File          `json:"files,omitempty" jsonschema:"Further files to keep in place."`
+	Mode        Mode            `json:"mode,omitempty" jsonschema:"In observe mode nothing is written. Default: enforce."`
+	Guard       bool            `json:"guard,omitempty" jsonschema:"Reconcile the files before each start of the kubelet, RKE2 or k3s. Default: false."`
+	Restart     Restart         `json:"restart,omitzero" jsonschema:"When and how the unit is restarted."`
+	Backoff     Backoff         `json:"backoff,omitzero" jsonschema:"When the daemon stops repairing a file that another tool keeps rewriting."`
+	Allow       []Refusal       `json:"allow,omitempty" jsonschema:"Safety refusals to override."`
+
+	// Text is the file as written. It holds no secrets.
+	Text   []byte `json:"-"`
+	Path   string `json:"-"`
+	places map[string]rootfs.Place
+}
+
+// File is a file to keep on the node.
+type File struct {
+	Path                   string `json:"path,omitempty" jsonschema:"Where the file lies on the node."`
+	FromFile               string `json:"fromFile,omitempty" jsonschema:"The file to copy, such as a key of a mounted Secret."`
+	FromOpenStackVariables string `json:"fromOpenStackVariables,omitempty" jsonschema:"An openrc file, or a mounted Secret of OS_* keys, to render as cloud.conf; or as clouds.yaml if path ends in .yaml."`
+	Mode                   string `json:"mode,omitempty" jsonschema:"Permissions in octal. Default: 0600, and 0644 for the CA bundle."`
+}
+
+// Restart is the restart policy.
+type Restart struct {
+	Policy     Policy   `json:"policy,omitempty" jsonschema:"With never, files are written and the restart is left to you. Default: auto."`
+	HealthyFor Duration `json:"healthyFor,omitempty" jsonschema:"How long the component must stay up after a restart. Default: 15s."`
+	Timeout    Duration `json:"timeout,omitempty" jsonschema:"How long it may take to come up before the change is undone. Default: 5m."`
+}
+
+// Backoff limits repairs.
+type Backoff struct {
+	Repairs int      `json:"repairs,omitempty" jsonschema:"How many repairs of one file the window may hold. Default: 15."`
+	Window  Duration `json:"window,omitempty" jsonschema:"The span over which repairs are counted. Default: 10m."`
+}
+
+// Duration is a span such as 90s or 5m.
+type Duration string
+
+// Or returns the span, or fallback if none is given.
+func (d Duration) Or(fallback time.Duration) time.Duration {
+	span, _ := time.ParseDuration(string(d)) // checked on load
+	return cmp.Or(span, fallback)
+}
+
+// Mode says whether kubemoor may write.
+type Mode string
+
+// The modes.
+const (
+	Enforce Mode = "enforce"
+	Observe Mode = "observe"
+)
+
+// Policy says whether kubemoor may restart.
+type Policy string
+
+// The policies.
+const (
+	Auto  Policy = "auto"
+	Never Policy = "never"
+)
+
+// Refusal names a change that kubemoor makes only when told to.
+type Refusal string
+
+// The refusals.
+const (
+	NodeNameChange   Refusal = "node-name-change"
+	ProviderIDChange Refusal = "provider-id-change"
+	EtcdIPChange     Refusal = "etcd-ip-change"
+	NoCCM            Refusal = "no-ccm"
+	NoCSIDriver      Refusal = "no-csi-driver"
+)
+
+// The values that each key with a fixed choice accepts.
+var (
+	Controllers = []node.Controller{node.External, node.Embedded, node.NoController, node.InTree}
+	Modes       = []Mode{Enforce, Observe}
+	Policies    = []Policy{Auto, Never}
+	Refusals    = []Refusal{NodeNameChange, ProviderIDChange, EtcdIPChange, NoCCM, NoCSIDriver}
+)
+
+// At returns the line of a key such as "restart.policy", or else the file.
+func (in *Intent) At(key string) rootfs.Place {
+	return cmp.Or(in.places[key], rootfs.Place{Path: in.Path})
+}
+
+// Allows reports whether the operator has overridden a refusal.
+func (in *Intent) Allows(refusal Refusal) bool { return slices.Contains(in.Allow, refusal) }
+
+// Target fills in the defaults for a distribution with or without a CCM of its own.
+func (in *Intent) Target(hasEmbedded bool) node.Target {
+	provider, _ := catalog.Named(in.Provider)
+	target := node.Target{Provider: provider, Controller: in.Controller, ProviderID: in.ProviderID, NodeIP: in.NodeIP}
+	switch {
+	case target.Controller != "":
+	case provider.Name != catalog.None:
+		target.Controller = node.External
+	case hasEmbedded:
+		target.Controller = node.Embedded
+	default:
+		target.Controller = node.NoController
+	}
+	if in.CloudConfig != nil {
+		target.CloudConfig = in.CloudConfig.Path
+	}
+	return target
+}
+
+// HasSource reports whether kubemoor writes the file's content.
+func (f File) HasSource() bool { return f.FromFile != "" || f.FromOpenStackVariables != "" }
+
+// Permissions returns the file's mode, or fallback if none is given.
+func (f File) Permissions(fallback fs.FileMode) fs.FileMode {
+	mode, _ := strconv.ParseUint(f.Mode, 8, 9) // checked on load
+	return cmp.Or(fs.FileMode(mode), fallback)
+}

@@ -1,0 +1,107 @@
+package observe
+
+import (
+	"slices"
+	"time"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/cloudconfig"
+	"kubemoor/internal/agent/distro/rancher"
+	"kubemoor/internal/agent/node"
+	"kubemoor/internal/rootfs"
+)
+
+// Use says how sure it is that a cloud config is read.
+type Use int
+
+// The uses, least sure first.
+const (
+	// LyingAround: it is in a usual place, where a CCM's pod may mount it.
+	LyingAround Use = iota
+	// Named: a flag names it, but the component itself does not open it.
+	Named
+	// Passed: RKE2 hands it to the provider's pods.
+	Passed
+	// Opened: an in-tree provider reads it as it starts.
+	Opened
+)
+
+// CloudFile is a cloud config and the result of checking it.
+type CloudFile struct {
+	Path      string
+	Use       Use
+	Component catalog.Component
+	// NamedAt is the setting that names the file.
+	NamedAt rootfs.Place
+	// Unmounted is set if the component's pod cannot see the file.
+	Unmounted bool
+	Report    cloudconfig.Report
+}
+
+var usualPlaces = []string{
+	"/etc/kubernetes/cloud.conf", "/etc/kubernetes/cloud-config", "/etc/kubernetes/azure.json",
+	"/etc/kubernetes/vsphere.conf", "/etc/kubernetes/clouds.yaml",
+}
+
+func checkCloudFiles(view *rootfs.View, config *node.Config, now time.Time) []CloudFile {
+	var files []CloudFile
+	var environment string
+	if kubelet := config.Components[catalog.Kubelet]; kubelet != nil {
+		environment = kubelet.AzureEnvironmentFile
+	}
+	add := func(file CloudFile, request cloudconfig.Request) {
+		if slices.ContainsFunc(files, func(f CloudFile) bool { return f.Path == file.Path && f.Use >= file.Use && !file.Unmounted }) {
+			return
+		}
+		if !file.Unmounted {
+			request.Path, request.Now, request.AzureEnvironmentFile = file.Path, now, environment
+			file.Report = cloudconfig.Check(view, request)
+		}
+		files = append(files, file)
+	}
+	for _, name := range config.Order() {
+		if file, request, named := namedBy(name, config.Components[name]); named {
+			add(file, request)
+		}
+	}
+	for _, path := range usualPlaces {
+		if view.Exists(path) {
+			add(CloudFile{Path: path}, cloudconfig.Request{})
+		}
+	}
+	return files
+}
+
+func namedBy(name catalog.Component, component *node.Component) (CloudFile, cloudconfig.Request, bool) {
+	if passed := component.Settings[rancher.ConfigKey]; passed.Value != "" && name == node.RKE2 {
+		provider, _ := catalog.Meant(component.Settings[rancher.NameKey].Value)
+		return CloudFile{Path: passed.Value, Use: Passed, Component: name, NamedAt: passed.Source},
+			cloudconfig.Request{Format: cloudconfig.Format(provider.ConfigFormat)}, true
+	}
+	setting := component.Settings[catalog.CloudConfig]
+	file := CloudFile{Use: Named, Component: name, NamedAt: setting.Source}
+	provider, inTree := InTreeProvider(component)
+	if inTree = inTree && name != catalog.APIServer && provider.HasInTree(component.Version); inTree {
+		file.Use = Opened
+	}
+	var mounted bool
+	if file.Path, mounted = component.HostPath(setting.Value); !mounted {
+		file.Path, file.Unmounted = setting.Value, true
+	}
+	request := cloudconfig.Request{Format: cloudconfig.Format(provider.ConfigFormat), InTree: inTree, KubernetesMinor: component.Version.Minor}
+	return file, request, setting.Value != "" && (mounted || inTree)
+}
+
+// InTreeProvider returns the legacy provider that a component is told to load.
+func InTreeProvider(component *node.Component) (catalog.Provider, bool) {
+	name := component.Settings[catalog.CloudProvider].Value
+	if name == catalog.External {
+		name = component.Settings["external-cloud-volume-plugin"].Value
+	}
+	return catalog.InTreeNamed(name)
+}
+
+// OnAzureStackHub reports whether a cloud config places the node on Azure Stack Hub.
+func (s *Snapshot) OnAzureStackHub() bool {
+	return slices.ContainsFunc(s.CloudFiles, func(f CloudFile) bool { return f.Report.AzureStackHub })
+}

@@ -1,0 +1,188 @@
+// Package observe does the pipeline's reading, and returns it as a Snapshot.
+package observe
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/cluster"
+	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/proc"
+	"kubemoor/internal/agent/release"
+	"kubemoor/internal/agent/state"
+	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/rootfs"
+)
+
+// UninitializedTaint keeps pods off a node until a CCM has set it up.
+const UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+
+// Snapshot is one look at a node.
+type Snapshot struct {
+	// View holds the files as they were read, so that a plan can try edits on them.
+	View         *rootfs.View
+	Now          time.Time
+	Distribution node.Distribution
+	Config       *node.Config
+	CloudFiles   []CloudFile
+
+	// Installed is the version on disk, and VersionSource where that is known from.
+	Installed     catalog.Version
+	VersionSource string
+	// Release is the version that the node is judged at.
+	Release node.Release
+
+	// Live is set if systemd runs in the root. Running is empty otherwise.
+	Live    bool
+	Running node.RunningSet
+	// Started is set if systemd is running the unit, or trying to.
+	Started bool
+
+	// Platform lists the providers that the machine's DMI data fit.
+	Platform []string
+	// Node is what the API server says of this node. Asked is false from files alone.
+	Node   cluster.State
+	Asked  bool
+	Survey survey.Facts
+
+	State *state.State
+	// StateErr says why kubemoor's own state could not be read.
+	StateErr error
+	// Pending is set if the journal holds a transaction that has not ended, and
+	// Interrupted if nobody is working on it either.
+	Pending, Interrupted bool
+	Notes                []string
+}
+
+// Observer looks at one node, again and again.
+type Observer struct {
+	Root *rootfs.Root
+	// Version replaces the detected one if it is known.
+	Version  catalog.Version
+	detector release.Detector
+}
+
+// Files takes a snapshot of what the node's files say.
+func (o *Observer) Files(view *rootfs.View) (*Snapshot, error) {
+	distribution, note, err := recognize(view)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{View: view, Now: time.Now(), Distribution: distribution, Platform: platform(o.Root)}
+	if note != "" {
+		s.Notes = append(s.Notes, note)
+	}
+	s.Installed, s.VersionSource = o.Version, "--kubernetes-version"
+	if !o.Version.Known() {
+		s.Installed, s.VersionSource = o.detector.Detect(view, distribution.Read(view, node.Release{}))
+	}
+	s.Release = node.Release{Version: s.Installed, Given: o.Version.Known()}
+	s.read()
+	s.State, s.StateErr = state.Load(view)
+	s.Pending = state.HasPending(view)
+	s.Interrupted = s.Pending && !state.IsBeingWritten(o.Root)
+	_, s.Live = proc.Open(o.Root)
+	s.Started = s.Live && isStarted(view, s.Config.Unit)
+	return s, nil
+}
+
+func (s *Snapshot) read() {
+	s.Config = s.Distribution.Read(s.View, s.Release)
+	s.CloudFiles = checkCloudFiles(s.View, s.Config, s.Now)
+}
+
+// AddNode adds what the API server says. Its version serves if the files show none.
+func (s *Snapshot) AddNode(answer cluster.State) {
+	s.Node, s.Asked = answer, true
+	if answer.Node == nil || s.Installed.Known() {
+		return
+	}
+	if version, err := catalog.ParseVersion(answer.Node.KubeletVersion); err == nil {
+		s.Installed, s.Release.Version, s.VersionSource = version, version, "the Node"
+		s.read()
+	}
+}
+
+// AddProcesses adds what the components run with, if the node is live.
+func (s *Snapshot) AddProcesses() {
+	table, live := proc.Open(s.View.Root())
+	if !live {
+		return
+	}
+	var annotations map[string]string
+	if s.Node.Node != nil {
+		annotations = s.Node.Node.Annotations
+	}
+	s.Running = s.Distribution.Running(s.View, s.Config, table.Find(s.Distribution.ProcessNames(s.Config)), annotations)
+}
+
+// With returns the snapshot as it would be with the files of another view.
+func (s *Snapshot) With(view *rootfs.View) *Snapshot {
+	other := *s
+	other.View = view
+	other.read()
+	return &other
+}
+
+// At returns the snapshot as it would be with another version installed.
+func (s *Snapshot) At(version catalog.Version) *Snapshot {
+	other := *s
+	other.Release = node.Release{Version: version, Given: true}
+	other.read()
+	return &other
+}
+
+// LooksAhead reports whether the node is judged at a version that it does not have.
+func (s *Snapshot) LooksAhead() bool { return s.Release.Version != s.Installed }
+
+// Taint returns the uninitialized taint and since when it is there, if the Node has it.
+func Taint(n *cluster.Node) (since time.Time, tainted bool) {
+	i := slices.IndexFunc(n.Taints, func(t cluster.Taint) bool { return t.Key == UninitializedTaint })
+	if i < 0 {
+		return time.Time{}, false
+	}
+	// The kubelet adds it as it creates the Node, and gives it no time.
+	return cmp.Or(n.Taints[i].Added, n.Created), true
+}
+
+// HasCSIDriver reports whether a CSI driver has registered with this kubelet.
+func (s *Snapshot) HasCSIDriver(name string) bool {
+	if s.Node.Node != nil {
+		var drivers map[string]string
+		_ = json.Unmarshal([]byte(s.Node.Node.Annotations["csi.volume.kubernetes.io/nodeid"]), &drivers) // absent means none
+		return drivers[name] != ""
+	}
+	dir := cmp.Or(s.Config.Settings(catalog.Kubelet)["root-dir"].Value, "/var/lib/kubelet")
+	return s.View.Exists(dir + "/plugins_registry/" + name + "-reg.sock")
+}
+
+// platform reads past the view: DMI data never change, and sysfs needs no watch.
+func platform(root *rootfs.Root) []string {
+	values := map[string]string{}
+	read := func(file string) string {
+		if _, done := values[file]; !done {
+			values[file] = ""
+			if opened, err := root.Open("/sys/class/dmi/id/" + file); err == nil {
+				data, _ := io.ReadAll(io.LimitReader(opened, 256)) // some need root
+				values[file] = strings.ToLower(string(data))
+				_ = opened.Close()
+			}
+		}
+		return values[file]
+	}
+	if !root.View().Exists("/sys/class/dmi/id") {
+		return nil
+	}
+	var names []string
+	for _, provider := range catalog.Providers {
+		if slices.ContainsFunc(provider.Marks, func(m catalog.Mark) bool { return strings.HasPrefix(read(m.File), strings.ToLower(m.Prefix)) }) {
+			names = append(names, provider.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package proc
+
+func isProcfs(string) bool { return false }

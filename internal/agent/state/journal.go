@@ -1,0 +1,115 @@
+package state
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"kubemoor/internal/rootfs"
+)
+
+const (
+	journalDir  = Dir + "/journal"
+	pendingName = "pending.json"
+	pendingFile = journalDir + "/" + pendingName
+	// MaxHistory is how many finished transactions are kept.
+	MaxHistory = 20
+)
+
+// Transaction is one change to the node, with all that it takes to undo it.
+type Transaction struct {
+	header
+	Time        time.Time       `json:"time"`
+	Fingerprint string          `json:"fingerprint"`
+	Unit        string          `json:"unit"`
+	Changes     []rootfs.Change `json:"changes"`
+	// CreatedDirs are removed again, if empty, when it is undone.
+	CreatedDirs []string `json:"createdDirs,omitempty"`
+	// Restarted is set, before the restart, if the unit has been given the new files.
+	Restarted bool `json:"restarted,omitempty"`
+	// RestartOwed is set if the unit was left running with the old ones.
+	RestartOwed bool `json:"restartOwed,omitempty"`
+	// Previous is the intent that was in force before.
+	Previous *Accepted `json:"previous,omitempty"`
+	// Undoes names the history entry that this transaction takes back.
+	Undoes string `json:"undoes,omitempty"`
+
+	name string
+}
+
+// Name identifies a finished transaction.
+func (t *Transaction) Name() string { return t.name }
+
+// HasPending reports whether a transaction has begun and not ended.
+func HasPending(view *rootfs.View) bool { return view.Exists(pendingFile) }
+
+// Pending returns the transaction that has begun and not ended, or nil.
+func Pending(root *rootfs.Root) (*Transaction, error) {
+	return loadTransaction(root, pendingName)
+}
+
+func loadTransaction(root *rootfs.Root, name string) (*Transaction, error) {
+	transaction := &Transaction{name: name}
+	if found, err := load(root, path.Join(journalDir, name), transaction); !found || err != nil {
+		return nil, err
+	}
+	return transaction, nil
+}
+
+// Begin makes a transaction durable. Call it before touching a file, and again to update it.
+func (s *Store) Begin(transaction *Transaction) error {
+	transaction.Version = formatVersion
+	if err := s.root.MakeDirs(s.dir+"/journal", 0o700); err != nil {
+		return err
+	}
+	return save(s, pendingFile, transaction)
+}
+
+// Abandon ends the pending transaction and leaves no record of it.
+func (s *Store) Abandon() error { return s.root.Put(pendingFile, nil) }
+
+// Commit ends the pending transaction by moving it into the history, in one rename.
+func (s *Store) Commit() error {
+	history := s.history()
+	next := 1
+	if len(history) > 0 {
+		next = sequence(history[len(history)-1]) + 1
+	}
+	if err := s.root.Rename(s.dir+"/journal/"+pendingName, fmt.Sprintf("%08d.json", next)); err != nil {
+		return err
+	}
+	for _, name := range history[:max(0, len(history)+1-MaxHistory)] {
+		_ = s.Forget(name) // the next commit tries again
+	}
+	return nil
+}
+
+// Last returns the newest finished transaction, or nil.
+func (s *Store) Last() (*Transaction, error) {
+	history := s.history()
+	if len(history) == 0 {
+		return nil, nil //nolint:nilnil // an empty history is no error
+	}
+	return loadTransaction(s.root, history[len(history)-1])
+}
+
+// Remembers reports whether a finished transaction is still in the history.
+func (s *Store) Remembers(name string) bool { return slices.Contains(s.history(), name) }
+
+// Forget drops a finished transaction.
+func (s *Store) Forget(name string) error { return s.root.Put(path.Join(journalDir, name), nil) }
+
+func (s *Store) history() []string {
+	names, _ := s.root.View().ReadDir(journalDir) // absent before the first change
+	names = slices.DeleteFunc(names, func(name string) bool { return sequence(name) == 0 })
+	slices.SortFunc(names, func(a, b string) int { return sequence(a) - sequence(b) })
+	return names
+}
+
+func sequence(name string) int {
+	number, _ := strconv.Atoi(strings.TrimSuffix(name, ".json")) // 0 for any other file
+	return number
+}

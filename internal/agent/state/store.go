@@ -1,0 +1,140 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"kubemoor/internal/rootfs"
+)
+
+const (
+	writerLock = "writer.lock"
+	daemonLock = "daemon.lock"
+	lockPoll   = 20 * time.Millisecond
+)
+
+// ErrBusy means that another kubemoor holds a lock.
+var ErrBusy = errors.New("another kubemoor is changing this node")
+
+// Store is the right to write: only one process holds it at a time. The kernel
+// takes it back from a process that dies.
+type Store struct {
+	root *rootfs.Root
+	dir  string
+	lock *os.File
+}
+
+// Lock waits for the right to write, for as long as ctx lasts.
+func Lock(ctx context.Context, root *rootfs.Root) (*Store, error) {
+	for {
+		store, err := tryLock(root, writerLock)
+		if !errors.Is(err, ErrBusy) {
+			return store, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(lockPoll):
+		}
+	}
+}
+
+// ClaimDaemon makes this process the node's one enforcing daemon, or returns ErrBusy.
+func ClaimDaemon(root *rootfs.Root) (io.Closer, error) {
+	store, err := tryLock(root, daemonLock)
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
+func tryLock(root *rootfs.Root, name string) (*Store, error) {
+	dir, err := root.View().Resolve(Dir)
+	if err == nil {
+		err = root.MakeDirs(dir, 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	file, err := root.OpenLockFile(dir+"/"+name, true)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, ErrBusy
+		}
+		return nil, fmt.Errorf("lock %s/%s: %w", Dir, name, err)
+	}
+	return &Store{root: root, dir: dir, lock: file}, nil
+}
+
+// IsBeingWritten reports whether some process holds the right to write.
+func IsBeingWritten(root *rootfs.Root) bool {
+	dir, err := root.View().Resolve(Dir)
+	if err != nil {
+		return false
+	}
+	file, err := root.OpenLockFile(dir+"/"+writerLock, false)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// Close gives the right up.
+func (s *Store) Close() error { return s.lock.Close() }
+
+// Update changes the state, and writes it only if that made a difference.
+func (s *Store) Update(change func(*State)) error {
+	current, err := Load(s.root.View())
+	if err != nil {
+		return err
+	}
+	current.Version = formatVersion
+	change(current)
+	return save(s, stateFile, current)
+}
+
+// Erase removes all that kubemoor has stored.
+func (s *Store) Erase() error { return s.root.RemoveAll(s.dir) }
+
+func save[T record](s *Store, name string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", name, err)
+	}
+	if old, err := readWhole(s.root, name); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return s.root.Put(name, &rootfs.Content{Data: data, Mode: 0o600})
+}
+
+// readWhole has no size limit, since a record may hold several files.
+func readWhole(root *rootfs.Root, name string) ([]byte, error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+func load[T record](root *rootfs.Root, name string, into T) (found bool, err error) {
+	data, err := readWhole(root, name)
+	if rootfs.IsAbsent(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, decode(name, data, into)
+}

@@ -1,0 +1,240 @@
+package rootfs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrChanged means that a file is not in the state that a change starts from.
+var ErrChanged = errors.New("someone else changed it meanwhile")
+
+// Reversed returns the change that undoes c.
+func (c Change) Reversed() Change { return Change{Path: c.Path, Before: c.After, After: c.Before} }
+
+// Swap makes a change atomically and durably, but only if the file is still in
+// the state Before. Owner and extended attributes are kept.
+func (r *Root) Swap(change Change) error {
+	err := r.replace(change.Path, change.After, func() error {
+		view := r.View()
+		current, err := view.Content(change.Path)
+		if physical, _ := view.Resolve(change.Path); err == nil && (physical != change.Path || !current.Equal(change.Before)) {
+			return ErrChanged
+		}
+		return err
+	})
+	if err != nil {
+		return pathError("write", change.Path, err)
+	}
+	return nil
+}
+
+// Put writes a file atomically and durably whatever it holds now; nil removes it.
+func (r *Root) Put(name string, content *Content) error {
+	physical, err := r.View().Resolve(name)
+	if err == nil {
+		err = r.replace(physical, content, func() error { return nil })
+	}
+	if err != nil {
+		return pathError("write", name, err)
+	}
+	return nil
+}
+
+// tempName starts with a dot and has no known suffix, so that the kubelet,
+// systemd and RKE2 all pass over it.
+func tempName(physical string) string {
+	return path.Join(path.Dir(physical), "."+path.Base(physical)+".kubemoor-tmp")
+}
+
+// Tidy removes what a killed write of a file may have left beside it.
+func (r *Root) Tidy(physical string) { _ = r.jail.Remove(relative(tempName(physical))) }
+
+func (r *Root) replace(physical string, content *Content, check func() error) error {
+	if content == nil {
+		if err := check(); err != nil {
+			return err
+		}
+		if err := r.jail.Remove(relative(physical)); err != nil {
+			return ignoreAbsent(err)
+		}
+		return r.syncDir(path.Dir(physical))
+	}
+	if err := r.MakeDirs(path.Dir(physical), 0o755); err != nil {
+		return err
+	}
+	old, err := r.openRegular(physical)
+	if err == nil {
+		defer old.Close()
+	} else if !IsAbsent(err) {
+		return err
+	}
+	r.Tidy(physical)
+	err = r.writeTemp(tempName(physical), content, old)
+	// The check comes after the slow part, so that next to no time passes before the rename.
+	if err == nil {
+		err = check()
+	}
+	if err == nil {
+		err = r.jail.Rename(relative(tempName(physical)), relative(physical))
+	}
+	if err != nil {
+		r.Tidy(physical)
+		return err
+	}
+	return r.syncDir(path.Dir(physical))
+}
+
+func (r *Root) writeTemp(name string, content *Content, model *os.File) error {
+	file, err := r.jail.OpenFile(relative(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, bytes.NewReader(content.Data))
+	if err == nil && model != nil {
+		err = inherit(file, model)
+	}
+	if err == nil {
+		err = file.Chmod(content.Mode)
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// inherit copies the owner and the extended attributes, among them ACLs and the SELinux label.
+func inherit(file, model *os.File) error {
+	var want, have unix.Stat_t
+	if err := errors.Join(unix.Fstat(int(model.Fd()), &want), unix.Fstat(int(file.Fd()), &have)); err != nil {
+		return err
+	}
+	if want.Uid != have.Uid || want.Gid != have.Gid {
+		if err := file.Chown(int(want.Uid), int(want.Gid)); err != nil {
+			return fmt.Errorf("keep its owner: %w", bare(err))
+		}
+	}
+	buffer := make([]byte, 64<<10) // the kernel's limit
+	size, err := unix.Flistxattr(int(model.Fd()), buffer)
+	if errors.Is(err, unix.ENOTSUP) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("list its extended attributes: %w", err)
+	}
+	for name := range strings.SplitSeq(string(buffer[:size]), "\x00") {
+		// These two sign the old content.
+		if name == "" || name == "security.ima" || name == "security.evm" {
+			continue
+		}
+		size, err := unix.Fgetxattr(int(model.Fd()), name, buffer)
+		if err == nil {
+			err = unix.Fsetxattr(int(file.Fd()), name, buffer[:size], 0)
+		}
+		if err != nil {
+			return fmt.Errorf("keep its attribute %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// MissingDirs lists the folders that MakeDirs would create, outermost first.
+func (r *Root) MissingDirs(physical string) []string {
+	var missing []string
+	for dir := physical; dir != "/"; dir = path.Dir(dir) {
+		if _, err := r.lstat(dir); !IsAbsent(err) {
+			break
+		}
+		missing = append(missing, dir)
+	}
+	slices.Reverse(missing)
+	return missing
+}
+
+// MakeDirs durably creates a folder with mode, and its parents with 0755.
+func (r *Root) MakeDirs(physical string, mode fs.FileMode) error {
+	for _, dir := range r.MissingDirs(physical) {
+		dirMode := fs.FileMode(0o755)
+		if dir == physical {
+			dirMode = mode
+		}
+		err := r.jail.Mkdir(relative(dir), dirMode)
+		if err == nil {
+			err = r.jail.Chmod(relative(dir), dirMode) // whatever the umask
+		}
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			err = r.syncDir(path.Dir(dir))
+		}
+		if err != nil {
+			return pathError("create", dir, err)
+		}
+	}
+	return nil
+}
+
+// RemoveIfEmpty removes a folder, unless something is in it.
+func (r *Root) RemoveIfEmpty(physical string) {
+	if info, err := r.lstat(physical); err == nil && info.Mode.IsDir() {
+		_ = r.jail.Remove(relative(physical))
+	}
+}
+
+// RemoveAll removes a folder and all below it.
+func (r *Root) RemoveAll(physical string) error {
+	if err := r.jail.RemoveAll(relative(physical)); err != nil {
+		return pathError("remove", physical, err)
+	}
+	return nil
+}
+
+// Rename durably renames a file within its folder.
+func (r *Root) Rename(physical, newName string) error {
+	err := r.jail.Rename(relative(physical), relative(path.Join(path.Dir(physical), newName)))
+	if err == nil {
+		err = r.syncDir(path.Dir(physical))
+	}
+	if err != nil {
+		return pathError("rename", physical, err)
+	}
+	return nil
+}
+
+// OpenLockFile opens a file to hold a lock on, creating it if need be.
+func (r *Root) OpenLockFile(physical string, create bool) (*os.File, error) {
+	flags := os.O_RDONLY | syscall.O_NONBLOCK
+	if create {
+		flags |= os.O_CREATE
+	}
+	file, err := r.jail.OpenFile(relative(physical), flags, 0o600)
+	if err != nil {
+		return nil, pathError("open", physical, err)
+	}
+	return file, nil
+}
+
+func (r *Root) syncDir(physical string) error {
+	dir, err := r.jail.Open(relative(physical))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+func ignoreAbsent(err error) error {
+	if IsAbsent(err) {
+		return nil
+	}
+	return err
+}
