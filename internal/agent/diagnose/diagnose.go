@@ -56,9 +56,16 @@ func Notes(snapshot *observe.Snapshot) []string {
 	return notes
 }
 
-// Blockers returns what stops a component from starting if the node is upgraded as it is.
-func Blockers(snapshot *observe.Snapshot, want *wanted.Node, version catalog.Version) finding.List {
-	return Findings(snapshot.At(version), want).Where(func(f finding.Finding) bool { return f.Fatal })
+// ReadyForNextMinor reports whether the files as they are would work on the next
+// Kubernetes minor, and whether that can be told.
+func ReadyForNextMinor(snapshot *observe.Snapshot) (ready, known bool) {
+	next := catalog.Minor(snapshot.Installed.Minor + 1)
+	if !snapshot.Installed.InTables() || !next.InTables() || snapshot.Config.Unreadable {
+		return false, false
+	}
+	return !slices.ContainsFunc(Findings(snapshot.At(next), nil), func(f finding.Finding) bool {
+		return f.Fatal || f.ID == finding.EmbeddedControllerChanges
+	}), true
 }
 
 // provider is the cloud that the node is meant for, as far as anything says.

@@ -20,6 +20,12 @@ const (
 	DefaultPath = "/etc/kubemoor/config.yaml"
 )
 
+// The defaults of the restart policy. The kubelet's unit waits 10 s between crashes.
+const (
+	DefaultHealthyFor = 15 * time.Second
+	DefaultTimeout    = 5 * time.Minute
+)
+
 // Intent is the operator's statement about a node. The tags feed the decoder
 // and the JSON Schema alike.
 type Intent struct {
@@ -119,6 +125,12 @@ func (in *Intent) At(key string) rootfs.Place {
 
 // Allows reports whether the operator has overridden a refusal.
 func (in *Intent) Allows(refusal Refusal) bool { return slices.Contains(in.Allow, refusal) }
+
+// HealthyFor is how long a component must stay up after a restart.
+func (in *Intent) HealthyFor() time.Duration { return in.Restart.HealthyFor.Or(DefaultHealthyFor) }
+
+// RestartTimeout is how long a component may take to come up.
+func (in *Intent) RestartTimeout() time.Duration { return in.Restart.Timeout.Or(DefaultTimeout) }
 
 // Target fills in the defaults for a distribution with or without a CCM of its own.
 func (in *Intent) Target(hasEmbedded bool) node.Target {

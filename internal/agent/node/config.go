@@ -47,8 +47,8 @@ type Config struct {
 	Joined     bool
 	// AwaitsJoin is set while the kubelet lacks files that only joining creates.
 	AwaitsJoin bool
-	// NodeName is the name that the node registers under, and NameFromCloud is
-	// set if a metadata service decides it instead.
+	// NodeName is the name that the files give the node in place of the host's,
+	// and NameFromCloud is set if a metadata service decides it instead.
 	NodeName      string
 	NameFromCloud bool
 	// RunsEtcd is set if the node's IP is also the address of an etcd member.

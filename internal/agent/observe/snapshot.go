@@ -45,6 +45,8 @@ type Snapshot struct {
 
 	// Platform lists the providers that the machine's DMI data fit.
 	Platform []string
+	// Hostname is the machine's own name, and Registered the one in the kubelet's certificate.
+	Hostname, Registered string
 	// Node is what the API server says of this node. Asked is false from files alone.
 	Node   cluster.State
 	Asked  bool
@@ -86,7 +88,11 @@ func (o *Observer) Files(view *rootfs.View) (*Snapshot, error) {
 	s.State, s.StateErr = state.Load(view)
 	s.Pending = state.HasPending(view)
 	s.Interrupted = s.Pending && !state.IsBeingWritten(o.Root)
-	_, s.Live = proc.Open(o.Root)
+	table, live := proc.Open(o.Root)
+	if s.Live = live; live {
+		s.Hostname = table.Hostname()
+	}
+	s.Hostname = cmp.Or(s.Hostname, storedHostname(view))
 	s.Started = s.Live && isStarted(view, s.Config.Unit)
 	return s, nil
 }
@@ -159,6 +165,19 @@ func (s *Snapshot) HasCSIDriver(name string) bool {
 	}
 	dir := cmp.Or(s.Config.Settings(catalog.Kubelet)["root-dir"].Value, "/var/lib/kubelet")
 	return s.View.Exists(dir + "/plugins_registry/" + name + "-reg.sock")
+}
+
+// NodeName is the name that the kubelet takes at its next start, unless the cloud decides it.
+func (s *Snapshot) NodeName() string { return cmp.Or(s.Config.NodeName, s.Hostname) }
+
+func storedHostname(view *rootfs.View) string {
+	data, _ := view.ReadFile("/etc/hostname") // without it the name is unknown
+	for line := range strings.Lines(string(data)) {
+		if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
+			return strings.ToLower(name)
+		}
+	}
+	return ""
 }
 
 // platform reads past the view: DMI data never change, and sysfs needs no watch.

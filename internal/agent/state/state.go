@@ -3,6 +3,7 @@
 package state
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -132,4 +133,11 @@ func decode[T record](name string, data []byte, into T) error {
 		return fmt.Errorf("%s is damaged: move it away, and check the node with kubemoor doctor", name)
 	}
 	return nil
+}
+
+// ChangedSince reports whether another writer has changed the state since view read it.
+func ChangedSince(view *rootfs.View) bool {
+	then, _ := view.ReadFile(stateFile)              // absent is empty
+	now, _ := view.Root().View().ReadFile(stateFile) // likewise
+	return !bytes.Equal(then, now)
 }

@@ -130,7 +130,7 @@ func (f *files) reportLost(settings node.Settings) {
 }
 
 func (f *files) nameNode(settings node.Settings) {
-	f.config.NodeName = cmp.Or(strings.ToLower(strings.TrimSpace(settings["hostname-override"].Value)), service.Hostname(f.view))
+	f.config.NodeName = strings.ToLower(strings.TrimSpace(settings["hostname-override"].Value))
 	provider, _ := catalog.InTreeNamed(settings[catalog.CloudProvider].Value)
 	f.config.NameFromCloud = provider.InTree.NamesNode
 }

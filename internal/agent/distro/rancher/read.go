@@ -219,7 +219,7 @@ func (f *files) describeNode() {
 	config.DataDir = f.dataDir()
 	config.Kubeconfig = f.dataDir() + "/agent/kubelet.kubeconfig"
 	config.Joined = f.view.Exists(config.Kubeconfig)
-	config.NodeName = strings.ToLower(cmp.Or(f.Options.Last("node-name").Text, service.Hostname(f.view)))
+	config.NodeName = strings.ToLower(f.Options.Last("node-name").Text)
 	config.NameFromCloud = f.NameFromCloud()
 	if f.Role == node.Agent {
 		config.Notes = append(config.Notes, "An agent takes the embedded controller's switch from its server, which these files cannot show. "+

@@ -3,7 +3,6 @@ package service
 
 import (
 	"fmt"
-	"strings"
 
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/flags"
@@ -31,9 +30,13 @@ func LoadInto(config *node.Config, view *rootfs.View, name string) *unit.Service
 		return nil
 	}
 	for _, problem := range service.Problems {
-		if problem.Fatal {
+		switch {
+		case problem.StopsUnit:
 			config.Fail(problem.At, problem.Message, problem.Fix)
-		} else {
+		case problem.Fatal:
+			config.Unreadable = true
+			config.Findings = append(config.Findings, finding.Fail(finding.FileInvalid, problem.At, problem.Message, problem.Fix))
+		default:
 			config.Findings = append(config.Findings, finding.Warn(finding.FileInvalid, problem.At, problem.Message, problem.Fix))
 		}
 	}
@@ -58,17 +61,6 @@ func Shadowed(lost unit.Lost, at rootfs.Place, setting string) finding.Finding {
 // Reset drafts the removal of kubemoor's drop-in, which restates lines of a
 // packaged unit and must follow that unit when the package changes it.
 func Reset(view *rootfs.View, name string) error { return view.Remove(unit.OwnDropIn(name)) }
-
-// Hostname returns the name that a node registers under unless told otherwise.
-func Hostname(view *rootfs.View) string {
-	data, _ := view.ReadFile("/etc/hostname") // without it the name is unknown
-	for line := range strings.Lines(string(data)) {
-		if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
-			return strings.ToLower(name)
-		}
-	}
-	return ""
-}
 
 // Editor edits a unit's command line.
 type Editor struct {

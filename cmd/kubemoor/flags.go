@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"kubemoor/internal/agent"
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/report"
+)
+
+// versionFlag is a Kubernetes version that fails as it is parsed.
+type versionFlag struct{ *catalog.Version }
+
+func (f versionFlag) Set(text string) (err error) {
+	*f.Version, err = catalog.ParseVersion(text)
+	return err
+}
+
+func (f versionFlag) String() string {
+	if !f.Known() {
+		return ""
+	}
+	return f.Version.String()
+}
+
+func (versionFlag) Type() string { return "version" }
+
+// choiceFlag is one of a few words; the first is the default.
+type choiceFlag struct {
+	value   string
+	choices []string
+}
+
+func newChoice(choices ...string) *choiceFlag { return &choiceFlag{choices[0], choices} }
+
+func (f *choiceFlag) Set(text string) error {
+	if !slices.Contains(f.choices, text) {
+		return fmt.Errorf("the choices are %s", strings.Join(f.choices, ", "))
+	}
+	f.value = text
+	return nil
+}
+
+func (f *choiceFlag) String() string { return f.value }
+func (f *choiceFlag) Type() string   { return strings.Join(f.choices, "|") }
+
+// nodeCommand is a command that works on one node.
+type nodeCommand struct {
+	*cobra.Command
+	options agent.Options
+	output  *choiceFlag
+	// log is built once the flags are parsed.
+	log func() *zap.Logger
+}
+
+func newNodeCommand(use, short string, run func(*nodeCommand, *agent.Agent) error) *nodeCommand {
+	c := &nodeCommand{Command: &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}, output: newChoice("text", "json"), log: progressLog}
+	c.RunE = func(*cobra.Command, []string) error {
+		c.options.Build, c.options.Log = version, c.log()
+		node, err := agent.New(c.options)
+		if err != nil {
+			return err
+		}
+		defer node.Close()
+		return run(c, node)
+	}
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&c.options.Root, "root", "/", "the node's filesystem: /host in a pod, a mounted image or a copied tree")
+	flags.StringVar(&c.options.Config, "config", "", "the intent `file` (default /etc/kubemoor/config.yaml in the root)")
+	flags.Var(versionFlag{&c.options.Version}, "kubernetes-version", "the installed version, instead of detecting it")
+	flags.StringVar(&c.options.Kubeconfig, "kubeconfig", "", "a kubeconfig `file` (default: the pod's service account, else the kubelet's own)")
+	flags.StringVar(&c.options.NodeName, "node-name", os.Getenv("NODE_NAME"), "the Node's `name` (default $NODE_NAME, else as in the kubelet's certificate)")
+	return c
+}
+
+func (c *nodeCommand) withOutput() *nodeCommand {
+	c.Flags().VarP(c.output, "output", "o", "the output format")
+	return c
+}
+
+func (c *nodeCommand) withUpgrade() *nodeCommand {
+	c.Flags().Var(versionFlag{&c.options.UpgradeTo}, "upgrade-to", "judge as if this version were installed")
+	return c
+}
+
+// print writes a report, and turns its errors into the exit status.
+func (c *nodeCommand) print(result report.Report, hasErrors bool) error {
+	if err := report.Write(c.OutOrStdout(), result, c.output.value == "json"); err != nil || !hasErrors {
+		return err
+	}
+	return errFindings
+}
+
+// progressLog tells someone at a terminal what a slow step is waiting for.
+func progressLog() *zap.Logger {
+	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", EncodeDuration: zapcore.StringDurationEncoder, EncodeTime: zapcore.RFC3339TimeEncoder})
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zap.InfoLevel))
+}
+
+func daemonLog(format, level string) *zap.Logger {
+	config := zap.NewProductionEncoderConfig()
+	config.EncodeTime, config.EncodeDuration = zapcore.RFC3339TimeEncoder, zapcore.StringDurationEncoder
+	encoder := zapcore.NewJSONEncoder(config)
+	if format == "text" {
+		encoder = zapcore.NewConsoleEncoder(config)
+	}
+	threshold, _ := zapcore.ParseLevel(level) // the flag allows only known levels
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), threshold))
+}

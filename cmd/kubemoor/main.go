@@ -1,0 +1,63 @@
+// Command kubemoor keeps a Kubernetes node's cloud-provider settings right.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"kubemoor/internal/agent/apply"
+)
+
+// version is set by the Makefile.
+var version = "dev"
+
+// The exit statuses.
+const (
+	exitFine      = 0
+	exitFindings  = 1
+	exitCannotRun = 2
+)
+
+// errFindings ends a command that has printed a finding of severity error.
+var errFindings = errors.New("findings")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	err := newRoot().ExecuteContext(ctx)
+	stop()
+	if err != nil && !errors.Is(err, errFindings) {
+		fmt.Fprintln(os.Stderr, "kubemoor:", err)
+	}
+	os.Exit(exitStatus(err))
+}
+
+func exitStatus(err error) int {
+	_, refused := errors.AsType[*apply.RefusedError](err)
+	_, unhealthy := errors.AsType[*apply.UnhealthyError](err)
+	switch {
+	case err == nil:
+		return exitFine
+	case refused, unhealthy, errors.Is(err, errFindings):
+		return exitFindings
+	}
+	return exitCannotRun
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubemoor",
+		Short: "Keep a Kubernetes node's cloud-provider settings right",
+		Long: "Keep a Kubernetes node's cloud-provider settings right.\n\n" +
+			"Exit status: 0 fine (warnings allowed), 1 a finding of severity error or a refused change, 2 could not run.",
+		Version: version, SilenceUsage: true, SilenceErrors: true,
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(newDoctor(), newPlan(), newApply(), newRollback(), newRun(), newGuard(), newUninstall())
+	return root
+}

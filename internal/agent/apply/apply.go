@@ -1,0 +1,195 @@
+// Package apply does the pipeline's writing: it makes a plan as a transaction,
+// and undoes it if the node does not come back healthy.
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/agent/plan"
+	"kubemoor/internal/agent/state"
+	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/bus"
+)
+
+// Systemd is what a transaction asks of the node's systemd.
+type Systemd interface {
+	Reload(ctx context.Context) error
+	Restart(ctx context.Context, unit string) error
+	Status(ctx context.Context, unit string) (bus.Status, error)
+	Close()
+}
+
+// Applier changes one node. Its caller holds the Store's lock.
+type Applier struct {
+	Root  *rootfs.Root
+	Store *state.Store
+	// Connect is nil if no systemd runs in the root.
+	Connect func(context.Context) (Systemd, error)
+	// Look takes a fresh snapshot, processes included.
+	Look func() (*observe.Snapshot, error)
+	Log  *zap.Logger
+	// HealthyFor and Timeout are as in the intent, and Poll is how often health is checked.
+	HealthyFor, Timeout, Poll time.Duration
+}
+
+// Outcome says what a transaction did.
+type Outcome struct {
+	Written   []string
+	Restarted bool
+	// Undone is set if the files are back as they were.
+	Undone   bool
+	Warnings []string
+}
+
+// UnhealthyError means that a component did not come back after a change.
+type UnhealthyError struct{ Reason string }
+
+func (e *UnhealthyError) Error() string { return e.Reason }
+
+// Apply makes a plan, and records accepted as the intent in force.
+func (a *Applier) Apply(ctx context.Context, p *plan.Plan, wants []node.Want, before *observe.Snapshot, accepted *state.Accepted) (Outcome, error) {
+	accept := func(s *state.State) {
+		s.Accepted, s.Files = accepted, p.Files
+		s.Release(p.Fingerprint)
+	}
+	if p.Empty() {
+		return Outcome{}, a.Store.Update(accept)
+	}
+	// Without systemd a restart could be neither made nor checked, so nothing is begun.
+	if p.Disrupts() {
+		if err := a.withSystemd(ctx, func(context.Context, Systemd) error { return nil }); err != nil {
+			return Outcome{}, fmt.Errorf("%w; to write the files alone, pass --no-restart", err)
+		}
+	}
+	transaction := &state.Transaction{
+		Time: time.Now(), Fingerprint: p.Fingerprint, Unit: p.Unit, Changes: p.Changes(),
+		RestartOwed: p.RestartOwed, Previous: before.State.Accepted,
+	}
+	for _, change := range transaction.Changes {
+		transaction.CreatedDirs = append(transaction.CreatedDirs, a.Root.MissingDirs(path.Dir(change.Path))...)
+	}
+	if err := a.Store.Begin(transaction); err != nil {
+		return Outcome{}, err
+	}
+
+	var outcome Outcome
+	err := a.makeStages(ctx, p, wants, before, transaction, &outcome)
+	_, unhealthy := errors.AsType[*UnhealthyError](err)
+	if unhealthy && p.WasBroken && len(outcome.Written) == len(transaction.Changes) {
+		return outcome, errors.Join(fmt.Errorf("%w; the new files stay, since it could not start with the old ones either", err), a.commit(transaction, accept))
+	}
+	if err == nil {
+		err = a.commit(transaction, accept)
+	}
+	if err != nil {
+		return outcome, a.fail(ctx, transaction, before, &outcome, err)
+	}
+	return outcome, nil
+}
+
+func (a *Applier) makeStages(ctx context.Context, p *plan.Plan, wants []node.Want, before *observe.Snapshot, transaction *state.Transaction, outcome *Outcome) error {
+	for _, stage := range p.Stages {
+		for _, change := range stage.Changes {
+			if err := a.Root.Swap(change); err != nil {
+				return err
+			}
+			outcome.Written = append(outcome.Written, change.Path)
+			a.Log.Info("wrote file", zap.String("path", change.Path))
+		}
+		if stage.Restart {
+			transaction.Restarted = true
+			if err := a.Store.Begin(transaction); err != nil {
+				return err
+			}
+			if err := a.restart(ctx, p.Unit); err != nil {
+				return err
+			}
+			outcome.Restarted = true
+		} else if err := a.reloadFor(ctx, stage.Changes); err != nil {
+			outcome.Warnings = append(outcome.Warnings, "Run systemctl daemon-reload: "+err.Error()+".")
+		}
+		if len(stage.Await) > 0 {
+			goal := goal{unit: p.Unit, components: stage.Await, wants: wants, replaces: before.Running}
+			// A static pod that ran with the wanted settings all along is left running.
+			if !stage.Restart {
+				goal.replaces = nil
+			}
+			if err := a.await(ctx, goal); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// commit writes the state first: if the rename is then missed, recovery undoes
+// a change that was proven good, which is safe.
+func (a *Applier) commit(transaction *state.Transaction, accept func(*state.State)) error {
+	if err := a.Store.Update(accept); err != nil {
+		return err
+	}
+	if len(transaction.Changes) == 0 {
+		return a.Store.Abandon()
+	}
+	if err := a.Store.RecordOriginals(transaction); err != nil {
+		return err
+	}
+	return a.Store.Commit()
+}
+
+// NeedsRecording reports whether applying an empty plan would still change the state.
+func NeedsRecording(p *plan.Plan, current *state.State, accepted *state.Accepted) bool {
+	sameFile := func(a, b state.File) bool { return a.Digest == b.Digest && a.Since.Equal(b.Since) }
+	return current.Accepted == nil || *current.Accepted != *accepted || !maps.EqualFunc(current.Files, p.Files, sameFile)
+}
+
+// callTimeout bounds one exchange with systemd.
+const callTimeout = 45 * time.Second
+
+// withSystemd connects for each use, because an upgrade may restart the bus at any time.
+func (a *Applier) withSystemd(ctx context.Context, use func(context.Context, Systemd) error) error {
+	if a.Connect == nil {
+		return errors.New("no systemd runs in this root")
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	systemd, err := a.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer systemd.Close()
+	return use(ctx, systemd)
+}
+
+func (a *Applier) restart(ctx context.Context, unit string) error {
+	a.Log.Info("restarting", zap.String("unit", unit))
+	return a.withSystemd(ctx, func(ctx context.Context, systemd Systemd) error {
+		// Always, so that the unit starts with the files that the plan was checked against.
+		if err := systemd.Reload(ctx); err != nil {
+			return err
+		}
+		return systemd.Restart(ctx, unit)
+	})
+}
+
+// reloadFor makes systemd read unit files that have changed. Env files need no reload.
+func (a *Applier) reloadFor(ctx context.Context, changes []rootfs.Change) error {
+	isUnitFile := func(c rootfs.Change) bool {
+		return strings.HasSuffix(c.Path, ".service") || strings.HasSuffix(path.Dir(c.Path), "service.d")
+	}
+	if a.Connect == nil || !slices.ContainsFunc(changes, isUnitFile) {
+		return nil
+	}
+	return a.withSystemd(ctx, func(ctx context.Context, systemd Systemd) error { return systemd.Reload(ctx) })
+}

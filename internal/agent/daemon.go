@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"kubemoor/internal/agent/cluster"
+	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/metrics"
+	"kubemoor/internal/agent/watch"
+)
+
+// daemon repeats the pipeline whenever one of its inputs changes.
+type daemon struct {
+	*Agent
+	RunOptions
+	files   *watch.Watcher
+	metrics *metrics.Metrics
+	pulse   pulse
+	backoff backoff
+	// claim is held while this is the node's one enforcing daemon.
+	claim io.Closer
+	// reported holds the findings that have been logged.
+	reported map[finding.Finding]bool
+	// failures counts the changes in a row that could not be made, and retryAt is when the next may be tried.
+	failures int
+	retryAt  time.Time
+	failure  finding.List
+}
+
+// Run is the daemon. It returns nil once ctx ends.
+func (a *Agent) Run(ctx context.Context, options RunOptions) error {
+	files, err := watch.New()
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	a.link.watcher = cluster.NewWatcher(a.Log)
+	d := &daemon{Agent: a, RunOptions: options, files: files, metrics: metrics.New(a.Build, a.link.watcher.State, files.Stats)}
+	a.alive = d.pulse.beat
+	defer d.releaseClaim()
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stop, err := d.export(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	background.Go(func() { a.link.watcher.Run(ctx) })
+	background.Go(func() { d.pulse.feedWatchdog(ctx) })
+
+	a.Log.Info("started", zap.String("version", a.Build), zap.String("root", a.root.Dir()), zap.String("intent", a.source.path),
+		zap.Bool("observeOnly", options.Observe), zap.Duration("interval", options.Interval))
+	d.loop(ctx)
+	notifyStopping()
+	a.Log.Info("stopped")
+	return nil
+}
+
+func (d *daemon) loop(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.files.Changed():
+		case <-d.link.watcher.Changed():
+		case <-timer.C:
+		}
+		d.pulse.beat()
+		next := d.reconcile(ctx)
+		d.pulse.rest()
+		// Jitter keeps a fleet that started together from checking together.
+		timer.Reset(next + rand.N(next/10+1))
+	}
+}
+
+func (d *daemon) releaseClaim() {
+	if d.claim != nil {
+		_ = d.claim.Close()
+		d.claim = nil
+	}
+}
