@@ -47,7 +47,8 @@ type InTree struct {
 // Volume is an in-tree volume plugin and the CSI driver that takes it over.
 type Volume struct {
 	Plugin, CSIDriver string
-	// CSIOnlyIn is the minor from which the migration cannot be switched off.
+	// CSIOnlyIn is the minor that made the migration final. Gates says when its
+	// switch was locked, which for some is a minor later.
 	CSIOnlyIn int
 }
 
