@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -59,5 +60,6 @@ func newRoot() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(newDoctor(), newPlan(), newApply(), newRollback(), newRun(), newGuard(), newUninstall())
+	root.AddCommand(slices.Concat(clusterCommands(), installerCommands())...)
 	return root
 }

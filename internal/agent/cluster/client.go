@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -104,25 +105,62 @@ func (c *Client) redial() {
 	c.current.retire()
 }
 
-// open sends a GET and returns the body of a successful answer. It follows no
-// redirect, since the credentials would go along.
 func (c *Client) open(ctx context.Context, path string, query url.Values) (io.ReadCloser, error) {
+	return c.send(ctx, Request{Method: http.MethodGet, Path: path, Query: query})
+}
+
+// Request is one call to the API server.
+type Request struct {
+	Method, Path string
+	Query        url.Values
+	Body         []byte
+	// ContentType is that of Body, and JSON by default.
+	ContentType string
+}
+
+// Call makes a request and decodes the answer, which must be of the given kind.
+func Call[T any](ctx context.Context, c *Client, kind string, request Request) (T, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timing.request, timeoutError(c.timing.request))
+	defer cancel()
+	var object T
+	body, err := c.send(ctx, request)
+	if err != nil {
+		return object, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, maxAnswerSize))
+	var meta typeMeta
+	if err = cmp.Or(err, json.Unmarshal(data, &meta), json.Unmarshal(data, &object)); err != nil {
+		return object, unreadable(ctx, err)
+	}
+	if meta.Kind != kind {
+		return object, fmt.Errorf("the server's answer is not a %s", kind)
+	}
+	return object, nil
+}
+
+// send returns the body of a successful answer. It follows no redirect, since
+// the credentials would go along.
+func (c *Client) send(ctx context.Context, request Request) (io.ReadCloser, error) {
 	server, err := c.endpoint()
 	if err != nil {
 		return nil, err
 	}
-	address := server.base.JoinPath(path)
-	address.RawQuery = query.Encode()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	address := server.base.JoinPath(request.Path)
+	address.RawQuery = request.Query.Encode()
+	req, err := http.NewRequestWithContext(ctx, request.Method, address.String(), bytes.NewReader(request.Body))
 	if err != nil {
 		return nil, err
 	}
 	req.Header.Set("Accept", "application/json")
+	if request.Body != nil {
+		req.Header.Set("Content-Type", cmp.Or(request.ContentType, "application/json"))
+	}
 	resp, err := server.transport.RoundTrip(req)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	if resp.StatusCode != http.StatusOK {
+	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusCreated {
 		defer resp.Body.Close()
 		return nil, refusal(resp)
 	}

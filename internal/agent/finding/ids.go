@@ -2,10 +2,10 @@ package finding
 
 import "slices"
 
-// ID names a kind of finding. IDs are stable, and each has an entry in docs/findings.md.
+// ID names a kind of finding. IDs are stable, and each has an entry in the docs.
 type ID string
 
-// The kinds of finding.
+// The kinds of finding that a node's files and processes show.
 const (
 	NodeUnrecognized           ID = "node-unrecognized"
 	IntentInvalid              ID = "intent-invalid"
@@ -13,14 +13,13 @@ const (
 	ProviderRemoved            ID = "provider-removed"
 	ProviderUnknown            ID = "provider-unknown"
 	FlagRemoved                ID = "flag-removed"
-	CCMMissing                 ID = "ccm-missing"
 	ChangeRolledBack           ID = "change-rolled-back"
 	ChangeInterrupted          ID = "change-interrupted"
 	ChangeRefused              ID = "change-refused"
 	ChangeFailed               ID = "change-failed"
 	FileContested              ID = "file-contested"
-	NeverInitialized           ID = "never-initialized"
-	ProviderIDConflict         ID = "provider-id-conflict"
+	RolloutHalted              ID = "rollout-halted"
+	RolloutWaiting             ID = "rollout-waiting"
 	ProviderMismatch           ID = "provider-mismatch"
 	CloudConfigMissing         ID = "cloud-config-missing"
 	CloudConfigInvalid         ID = "cloud-config-invalid"
@@ -28,8 +27,6 @@ const (
 	Drift                      ID = "drift"
 	SettingShadowed            ID = "setting-shadowed"
 	RestartPending             ID = "restart-pending"
-	CCMRequired                ID = "ccm-required"
-	NodeManagerMissing         ID = "cloud-node-manager-missing"
 	KubeadmConfigStale         ID = "kubeadm-config-stale"
 	EmbeddedControllerChanges  ID = "embedded-controller-changes"
 	CSIDriverRequired          ID = "csi-driver-required"
@@ -40,13 +37,16 @@ const (
 )
 
 // IDs lists every kind, causes before their consequences.
-var IDs = []ID{
-	NodeUnrecognized, IntentInvalid, FileInvalid, ProviderRemoved, ProviderUnknown, FlagRemoved, CCMMissing,
-	ChangeRolledBack, ChangeInterrupted, ChangeRefused, ChangeFailed, FileContested,
-	NeverInitialized, ProviderIDConflict, ProviderMismatch, CloudConfigMissing, CloudConfigInvalid,
-	StrayManifest, Drift, SettingShadowed, RestartPending, CCMRequired, NodeManagerMissing,
-	KubeadmConfigStale, EmbeddedControllerChanges, CSIDriverRequired, CredentialProviderRequired,
-	NodeIPChanges, CAExpiring, VersionUnknown,
-}
+var IDs = slices.Concat(
+	[]ID{NodeUnrecognized, IntentInvalid, FileInvalid, ProviderRemoved, ProviderUnknown, FlagRemoved},
+	InitializationIDs,
+	[]ID{
+		ChangeRolledBack, RolloutHalted, ChangeInterrupted, ChangeRefused, ChangeFailed, FileContested,
+		ProviderMismatch, CloudConfigMissing, CloudConfigInvalid, StrayManifest, Drift, SettingShadowed,
+		RolloutWaiting, RestartPending, KubeadmConfigStale, EmbeddedControllerChanges, CSIDriverRequired,
+		CredentialProviderRequired, NodeIPChanges, CAExpiring, VersionUnknown,
+	},
+	InstallerIDs,
+)
 
 func (id ID) rank() int { return slices.Index(IDs, id) }

@@ -87,6 +87,17 @@ func (d *decoder) assign(node *yamlfile.Node, into reflect.Value, key string) st
 		for i, item := range items {
 			d.decode(item, into.Index(i), fmt.Sprintf("%s[%d]", key, i))
 		}
+	case reflect.Map:
+		if !yamlfile.IsMapping(node) {
+			return "a set of names and values"
+		}
+		values := map[string]string{}
+		for _, pair := range yamlfile.Pairs(node) {
+			var value string
+			d.decode(pair.Value, reflect.ValueOf(&value).Elem(), key+"."+pair.Key.Value)
+			values[pair.Key.Value] = value
+		}
+		into.Set(reflect.ValueOf(values))
 	case reflect.Bool:
 		on, err := strconv.ParseBool(yamlfile.Text(node))
 		if err != nil {
@@ -95,8 +106,8 @@ func (d *decoder) assign(node *yamlfile.Node, into reflect.Value, key string) st
 		into.SetBool(on)
 	case reflect.Int:
 		number, err := strconv.ParseUint(yamlfile.Text(node), 10, 31)
-		if err != nil {
-			return "a whole number"
+		if err != nil || number == 0 {
+			return "a whole number from 1 up"
 		}
 		into.SetInt(int64(number))
 	default:

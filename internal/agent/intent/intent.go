@@ -42,12 +42,16 @@ type Intent struct {
 	Guard       bool            `json:"guard,omitempty" jsonschema:"Reconcile the files before each start of the kubelet, RKE2 or k3s. Default: false."`
 	Restart     Restart         `json:"restart,omitzero" jsonschema:"When and how the unit is restarted."`
 	Backoff     Backoff         `json:"backoff,omitzero" jsonschema:"When the daemon stops repairing a file that another tool keeps rewriting."`
+	Rollout     Rollout         `json:"rollout,omitzero" jsonschema:"How a fleet of daemons shares out restarts."`
+	Overrides   []Override      `json:"overrides,omitempty" jsonschema:"Other settings for some nodes. The first that matches is used."`
 	Allow       []Refusal       `json:"allow,omitempty" jsonschema:"Safety refusals to override."`
 
 	// Text is the file as written. It holds no secrets.
-	Text   []byte `json:"-"`
-	Path   string `json:"-"`
-	places map[string]rootfs.Place
+	Text []byte `json:"-"`
+	Path string `json:"-"`
+	// Override counts from 1 to the override that has been merged in, and is 0 for none.
+	Override int `json:"-"`
+	places   map[string]rootfs.Place
 }
 
 // File is a file to keep on the node.
@@ -63,7 +67,24 @@ type Restart struct {
 	Policy     Policy   `json:"policy,omitempty" jsonschema:"With never, files are written and the restart is left to you. Default: auto."`
 	HealthyFor Duration `json:"healthyFor,omitempty" jsonschema:"How long the component must stay up after a restart. Default: 15s."`
 	Timeout    Duration `json:"timeout,omitempty" jsonschema:"How long it may take to come up before the change is undone. Default: 5m."`
+	Windows    []Window `json:"windows,omitempty" jsonschema:"When the daemon may restart. Default: at any time."`
 }
+
+// Rollout limits restarts across the cluster.
+type Rollout struct {
+	Workers       int           `json:"workers,omitempty" jsonschema:"How many workers may restart at a time. Default: 1."`
+	Namespace     string        `json:"namespace,omitempty" jsonschema:"Where the Lease kubemoor-rollout lies. Default: kube-system."`
+	Uncoordinated Uncoordinated `json:"uncoordinated,omitempty" jsonschema:"What the daemon of a joined node does if it cannot use that Lease. Default: wait."`
+}
+
+// Uncoordinated says what a daemon does that cannot take a slot.
+type Uncoordinated string
+
+// The choices.
+const (
+	Wait    Uncoordinated = "wait"
+	GoAhead Uncoordinated = "restart"
+)
 
 // Backoff limits repairs.
 type Backoff struct {
@@ -115,6 +136,9 @@ var (
 	Controllers = []node.Controller{node.External, node.Embedded, node.NoController, node.InTree}
 	Modes       = []Mode{Enforce, Observe}
 	Policies    = []Policy{Auto, Never}
+	WithoutSlot = []Uncoordinated{Wait, GoAhead}
+	Roles       = []string{node.ControlPlane, node.Worker}
+	Days        = []string{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"}
 	Refusals    = []Refusal{NodeNameChange, ProviderIDChange, EtcdIPChange, NoCCM, NoCSIDriver}
 )
 

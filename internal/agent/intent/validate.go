@@ -45,12 +45,20 @@ func (in *Intent) validate() finding.List {
 	v.checkDuration("restart.healthyFor", in.Restart.HealthyFor)
 	v.checkDuration("restart.timeout", in.Restart.Timeout)
 	v.checkDuration("backoff.window", in.Backoff.Window)
+	for i, window := range in.Restart.Windows {
+		v.checkWindow(fmt.Sprintf("restart.windows[%d]", i), window)
+	}
+	checkChoice(v, "rollout.uncoordinated", in.Rollout.Uncoordinated, WithoutSlot)
+	if strings.Trim(in.Rollout.Namespace, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		v.fail("rollout.namespace", fmt.Sprintf("%q is not a namespace's name", in.Rollout.Namespace), "Use lower-case letters, digits and hyphens.")
+	}
 	v.checkNodeIP()
 	if provider, known := v.checkProvider(); known {
 		v.checkController(provider)
 		v.checkProviderID(provider)
 		v.checkFiles(provider)
 	}
+	v.checkOverrides()
 	return v.problems
 }
 

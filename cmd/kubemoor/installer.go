@@ -1,0 +1,6 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// installerCommands work on installers' files.
+func installerCommands() []*cobra.Command { return nil }

@@ -1,0 +1,90 @@
+package intent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+
+	"kubemoor/internal/agent/node"
+)
+
+// Override gives some nodes of a fleet other settings.
+type Override struct {
+	Role        string            `json:"role,omitempty" jsonschema:"Matches nodes of this role. An RKE2 or k3s server is control-plane."`
+	Labels      map[string]string `json:"labels,omitempty" jsonschema:"Matches nodes that have all these labels."`
+	Provider    string            `json:"provider,omitempty" jsonschema:"Replaces the provider, and drops the controller, providerID and cloudConfig that went with it."`
+	Controller  node.Controller   `json:"controller,omitempty" jsonschema:"Replaces the controller."`
+	ProviderID  string            `json:"providerID,omitempty" jsonschema:"Replaces the provider ID."`
+	NodeIP      string            `json:"nodeIP,omitempty" jsonschema:"Replaces the node IP."`
+	CloudConfig *File             `json:"cloudConfig,omitempty" jsonschema:"Replaces the cloud config."`
+	Mode        Mode              `json:"mode,omitempty" jsonschema:"Replaces the mode."`
+}
+
+// Facts are what overrides are matched against.
+type Facts struct {
+	// Role is control-plane or worker.
+	Role   string
+	Labels map[string]string
+	// Complete is false if the node may have labels that are not in Labels.
+	Complete bool
+}
+
+// Match returns the index of the first override that matches, or -1. It reports
+// false if that depends on labels which cannot be seen.
+func (in *Intent) Match(facts Facts) (index int, sure bool) {
+	for i, override := range in.Overrides {
+		matches, unsure := override.Role == "" || override.Role == facts.Role, false
+		for key, value := range override.Labels {
+			has, known := facts.Labels[key]
+			if !known && !facts.Complete {
+				unsure = true
+			} else if !known || has != value {
+				matches = false
+			}
+		}
+		if matches {
+			return i, !unsure
+		}
+	}
+	return -1, true
+}
+
+// With returns the intent as an override changes it; -1 stands for none.
+func (in *Intent) With(index int) *Intent {
+	if index < 0 || index >= len(in.Overrides) {
+		return in
+	}
+	override, merged := in.Overrides[index], *in
+	merged.Override, merged.Overrides, merged.places = index+1, nil, maps.Clone(in.places)
+	if override.Provider != "" && override.Provider != in.Provider {
+		merged.Provider, merged.Controller, merged.ProviderID, merged.CloudConfig = override.Provider, "", "", nil
+	}
+	merged.Controller = cmp.Or(override.Controller, merged.Controller)
+	merged.ProviderID = cmp.Or(override.ProviderID, merged.ProviderID)
+	merged.NodeIP = cmp.Or(override.NodeIP, merged.NodeIP)
+	merged.CloudConfig = cmp.Or(override.CloudConfig, merged.CloudConfig)
+	merged.Mode = cmp.Or(override.Mode, merged.Mode)
+	for key, at := range in.places {
+		if rest, inside := strings.CutPrefix(key, fmt.Sprintf("overrides[%d].", index)); inside {
+			merged.places[rest] = at
+		}
+	}
+	return &merged
+}
+
+// checkOverrides holds each merged intent to the rules of a whole one.
+func (v *validator) checkOverrides() {
+	for i, override := range v.Overrides {
+		key := fmt.Sprintf("overrides[%d]", i)
+		if override.Role == "" && len(override.Labels) == 0 {
+			v.fail(key, key+" matches every node", "Add role or labels, or move its settings to the top.")
+		}
+		checkChoice(v, key+".role", override.Role, Roles)
+		merged := v.With(i)
+		v.problems = append(v.problems, merged.validate()...).Sorted()
+		if override.NodeIP != "" {
+			v.Overrides[i].NodeIP = merged.NodeIP
+		}
+	}
+}
