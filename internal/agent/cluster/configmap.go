@@ -23,7 +23,7 @@ func (c *Client) ConfigMap(ctx context.Context, namespace, name string) (map[str
 	path := "/api/v1/namespaces/" + namespace + "/configmaps/" + name
 	object, err := get[configMapObject](ctx, c, "ConfigMap", path, fromCache())
 	switch {
-	case isNotFound(err):
+	case IsNotFound(err):
 		return nil, nil //nolint:nilnil // a nil map reads as empty, which suits most callers
 	case err != nil:
 		return nil, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, name, err)

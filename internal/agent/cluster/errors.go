@@ -16,10 +16,16 @@ func IsForbidden(err error) bool {
 	return ok && status.Code == http.StatusForbidden
 }
 
-// isNotFound needs the API server's word: any proxy can answer 404.
-func isNotFound(err error) bool {
+// IsNotFound needs the API server's word: any proxy can answer 404.
+func IsNotFound(err error) bool {
 	status, ok := errors.AsType[*statusError](err)
 	return ok && status.Reason == "NotFound"
+}
+
+// IsConflict reports whether someone else created or changed the object first.
+func IsConflict(err error) bool {
+	status, ok := errors.AsType[*statusError](err)
+	return ok && status.Code == http.StatusConflict
 }
 
 // isVersionGone reports whether the server cannot resume from a resource
