@@ -78,6 +78,8 @@ type Assessment struct {
 	// IntentProblems say what is wrong with the intent file. They are among Findings too.
 	IntentProblems finding.List
 	Findings       finding.List
+	// sources is the view that the intent was read through.
+	sources *rootfs.View
 }
 
 // Doctor assesses the node.
@@ -104,7 +106,9 @@ func (a *Agent) assess(ctx context.Context, view, sources *rootfs.View, in *inte
 	if a.UpgradeTo.Known() {
 		snapshot = snapshot.At(a.UpgradeTo)
 	}
-	assessment := &Assessment{Snapshot: snapshot, IntentProblems: problems}
+	in, unsure := forThisNode(in, snapshot)
+	problems = append(problems, unsure...)
+	assessment := &Assessment{Snapshot: snapshot, IntentProblems: problems, sources: sources}
 	if in != nil {
 		assessment.Want = wanted.Of(in, sources, snapshot)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/rootfs"
 )
 
@@ -26,12 +27,15 @@ type backoff struct {
 	restarts []time.Time
 }
 
-// check refuses a plan that would repeat a repair once too often.
-func (b *backoff) check(change *Change, now time.Time) {
-	in := change.Want.Intent
+func (b *backoff) follow(in *intent.Intent) {
 	if b.intent != string(in.Text) {
 		*b = backoff{intent: string(in.Text), repairs: map[string][]time.Time{}}
 	}
+}
+
+// check refuses a plan that would repeat a repair once too often.
+func (b *backoff) check(change *Change, now time.Time) {
+	in := change.Want.Intent
 	const fix = "Find the other writer (configuration management, a cron job, an installer) and give it the same settings, or stop it. " +
 		"kubemoor tries again once the count has dropped; kubemoor apply repairs at once."
 	limit, window := cmp.Or(in.Backoff.Repairs, defaultRepairs), in.Backoff.Window.Or(defaultWindow)

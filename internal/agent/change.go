@@ -25,6 +25,8 @@ type Change struct {
 	*Assessment
 	Plan    *plan.Plan
 	Outcome apply.Outcome
+	// succeeded is set once the daemon has made the plan and kept it.
+	succeeded bool
 }
 
 // Plan says what Apply would do.

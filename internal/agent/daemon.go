@@ -23,6 +23,7 @@ type daemon struct {
 	metrics *metrics.Metrics
 	pulse   pulse
 	backoff backoff
+	turn    turn
 	// claim is held while this is the node's one enforcing daemon.
 	claim io.Closer
 	// reported holds the findings that have been logged.

@@ -26,8 +26,8 @@ func (p *pulse) isAlive() bool {
 	return since == 0 || time.Since(time.Unix(0, since)) < stallLimit
 }
 
-// ready is called after the first look and before any restart: a unit ordered
-// before the kubelet that waited for the kubelet would wait for ever.
+// ready is called after the first pass, so that a kubelet ordered after the agent
+// starts on repaired files, but before any restart, which would wait for ever.
 func (p *pulse) ready() {
 	if !p.isReady.Swap(true) {
 		notify(sdnotify.SdNotifyReady)

@@ -23,7 +23,7 @@ func Parse(path string, data []byte) (*Intent, finding.List) {
 	if err != nil {
 		return nil, finding.List{finding.Fail(finding.IntentInvalid, err.At, err.Cause, "Correct the file's syntax.")}
 	}
-	in := &Intent{Text: data, Path: path, places: map[string]rootfs.Place{}}
+	in := &Intent{Written: data, Text: data, Path: path, places: map[string]rootfs.Place{}}
 	d := decoder{file: file, in: in}
 	if file.Ignored != nil {
 		d.fail(file.At(file.Ignored), "the file holds a second YAML document", "Keep one document in the file.")

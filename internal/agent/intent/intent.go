@@ -46,12 +46,12 @@ type Intent struct {
 	Overrides   []Override      `json:"overrides,omitempty" jsonschema:"Other settings for some nodes. The first that matches is used."`
 	Allow       []Refusal       `json:"allow,omitempty" jsonschema:"Safety refusals to override."`
 
-	// Text is the file as written. It holds no secrets.
-	Text []byte `json:"-"`
-	Path string `json:"-"`
-	// Override counts from 1 to the override that has been merged in, and is 0 for none.
-	Override int `json:"-"`
-	places   map[string]rootfs.Place
+	// Written is the file as it is, and Text the intent of this node alone: the
+	// same, or with its override merged in. Neither holds secrets.
+	Written []byte `json:"-"`
+	Text    []byte `json:"-"`
+	Path    string `json:"-"`
+	places  map[string]rootfs.Place
 }
 
 // File is a file to keep on the node.

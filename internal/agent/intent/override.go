@@ -2,6 +2,8 @@ package intent
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -56,7 +58,7 @@ func (in *Intent) With(index int) *Intent {
 		return in
 	}
 	override, merged := in.Overrides[index], *in
-	merged.Override, merged.Overrides, merged.places = index+1, nil, maps.Clone(in.places)
+	merged.Overrides, merged.places = nil, maps.Clone(in.places)
 	if override.Provider != "" && override.Provider != in.Provider {
 		merged.Provider, merged.Controller, merged.ProviderID, merged.CloudConfig = override.Provider, "", "", nil
 	}
@@ -70,6 +72,9 @@ func (in *Intent) With(index int) *Intent {
 			merged.places[rest] = at
 		}
 	}
+	// The comment makes any edit to the file a new intent, as it is without overrides.
+	text, _ := json.Marshal(merged) // it holds only strings, numbers and lists
+	merged.Text = fmt.Appendf(nil, "# override %d of %x\n%s\n", index+1, sha256.Sum256(in.Written), text)
 	return &merged
 }
 

@@ -1,0 +1,135 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"kubemoor/internal/agent/cluster"
+)
+
+// The Lease, and the annotation on it that holds the Ledger.
+const (
+	LeaseName  = "kubemoor-rollout"
+	annotation = "kubemoor.io/rollout"
+)
+
+// ErrConflict means that another agent wrote the Ledger first.
+var ErrConflict = errors.New("the rollout Lease changed meanwhile")
+
+// API is what a rollout asks of the cluster.
+type API interface {
+	// Load returns the Ledger and its revision, which is "" if there is none yet.
+	Load(ctx context.Context) (Ledger, string, error)
+	// Save returns ErrConflict unless the Ledger is still at that revision.
+	Save(ctx context.Context, ledger Ledger, revision string) error
+	// IsReady reports whether a Node is Ready. One that is gone has left the fleet, and counts as Ready.
+	IsReady(ctx context.Context, node string) (bool, error)
+	// UnreadyControlPlane names the control-plane Nodes that are not Ready.
+	UnreadyControlPlane(ctx context.Context) ([]string, error)
+}
+
+// Cluster is the API of a real cluster.
+type Cluster struct {
+	Client    *cluster.Client
+	Namespace string
+}
+
+type metadata struct {
+	Name            string            `json:"name,omitempty"`
+	ResourceVersion string            `json:"resourceVersion,omitempty"`
+	Annotations     map[string]string `json:"annotations,omitempty"`
+}
+
+type lease struct {
+	APIVersion string   `json:"apiVersion,omitempty"`
+	Kind       string   `json:"kind,omitempty"`
+	Metadata   metadata `json:"metadata"`
+}
+
+func (c Cluster) leases() string {
+	return "/apis/coordination.k8s.io/v1/namespaces/" + c.Namespace + "/leases"
+}
+
+// Load implements API.
+func (c Cluster) Load(ctx context.Context) (Ledger, string, error) {
+	ledger := Ledger{Version: ledgerVersion}
+	stored, err := cluster.Call[lease](ctx, c.Client, "Lease", cluster.Request{Method: http.MethodGet, Path: c.leases() + "/" + LeaseName})
+	if cluster.IsNotFound(err) {
+		return ledger, "", nil
+	} else if err != nil {
+		return ledger, "", err
+	}
+	if text := stored.Metadata.Annotations[annotation]; text != "" {
+		if err := json.Unmarshal([]byte(text), &ledger); err != nil || ledger.Version != ledgerVersion {
+			return ledger, "", fmt.Errorf("the annotation %s is damaged, or from a newer kubemoor", annotation)
+		}
+	}
+	return ledger, stored.Metadata.ResourceVersion, nil
+}
+
+// Save implements API.
+func (c Cluster) Save(ctx context.Context, ledger Ledger, revision string) error {
+	text, err := json.Marshal(ledger)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(lease{"coordination.k8s.io/v1", "Lease", metadata{LeaseName, revision, map[string]string{annotation: string(text)}}})
+	if err != nil {
+		return err
+	}
+	request := cluster.Request{Method: http.MethodPut, Path: c.leases() + "/" + LeaseName, Body: body}
+	if revision == "" {
+		request.Method, request.Path = http.MethodPost, c.leases()
+	}
+	if _, err = cluster.Call[lease](ctx, c.Client, "Lease", request); cluster.IsConflict(err) {
+		return ErrConflict
+	}
+	return err
+}
+
+type nodeList struct {
+	Items []struct {
+		Metadata struct{ Name string }
+		Status   struct{ Conditions []condition }
+	}
+}
+
+type condition struct{ Type, Status string }
+
+// unready reads past the watch cache, since a stale "Ready" could cost etcd its quorum.
+func (c Cluster) unready(ctx context.Context, query url.Values) ([]string, error) {
+	list, err := cluster.Call[nodeList](ctx, c.Client, "NodeList", cluster.Request{Method: http.MethodGet, Path: "/api/v1/nodes", Query: query})
+	var names []string
+	for _, node := range list.Items {
+		if !slices.Contains(node.Status.Conditions, condition{"Ready", "True"}) {
+			names = append(names, node.Metadata.Name)
+		}
+	}
+	return names, err
+}
+
+// IsReady implements API.
+func (c Cluster) IsReady(ctx context.Context, node string) (bool, error) {
+	names, err := c.unready(ctx, url.Values{"fieldSelector": {"metadata.name=" + node}})
+	return len(names) == 0, err
+}
+
+// UnreadyControlPlane implements API.
+func (c Cluster) UnreadyControlPlane(ctx context.Context) ([]string, error) {
+	var all []string
+	for _, label := range []string{
+		"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd", "kubernetes.azure.com/role=master",
+	} {
+		names, err := c.unready(ctx, url.Values{"labelSelector": {label}})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, names...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all))), nil
+}

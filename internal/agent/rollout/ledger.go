@@ -1,0 +1,95 @@
+// Package rollout shares out restarts across a fleet of agents, so that one
+// changed value restarts a few nodes at a time and a bad one stops early.
+//
+// All slots and halts lie in one Lease. The API server lets only one of two
+// concurrent updates through, so "not halted, and a slot is free" is decided atomically.
+package rollout
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	ledgerVersion = 1
+	// maxRemembered bounds the halts and the proven changes.
+	maxRemembered = 16
+)
+
+// Ledger is the fleet's shared state.
+type Ledger struct {
+	Version int    `json:"version"`
+	Slots   []Slot `json:"slots,omitempty"`
+	Halts   []Halt `json:"halts,omitempty"`
+	// Proven lists the changes that some node has come back healthy from.
+	Proven []string `json:"proven,omitempty"`
+}
+
+// Slot is one node's permission to restart.
+type Slot struct {
+	Node         string `json:"node"`
+	ControlPlane bool   `json:"controlPlane,omitempty"`
+	Change       string `json:"change"`
+	// Taken is by the holder's clock, and only the holder compares it.
+	Taken time.Time `json:"taken"`
+	// Beat goes up while the holder lives. Others time it by their own clocks.
+	Beat int `json:"beat"`
+	// Seconds is how long Beat may stand still.
+	Seconds int `json:"seconds"`
+}
+
+// Halt stops a change on every node.
+type Halt struct {
+	Change string `json:"change"`
+	Node   string `json:"node"`
+	Reason string `json:"reason"`
+	// Suspected is set if the node's agent went silent. It may come back and finish.
+	Suspected bool `json:"suspected,omitempty"`
+}
+
+func (l *Ledger) slotOf(node string) *Slot {
+	if i := slices.IndexFunc(l.Slots, func(s Slot) bool { return s.Node == node }); i >= 0 {
+		return &l.Slots[i]
+	}
+	return nil
+}
+
+func (l *Ledger) free(node string) {
+	l.Slots = slices.DeleteFunc(l.Slots, func(s Slot) bool { return s.Node == node })
+}
+
+func (l *Ledger) halt(halt Halt) {
+	l.Halts = slices.DeleteFunc(l.Halts, func(h Halt) bool { return h.Change == halt.Change && h.Node == halt.Node })
+	l.Halts = keepNewest(append(l.Halts, halt))
+}
+
+// acquit lifts the suspicion that a node's silence has cast on a change, and returns that change.
+func (l *Ledger) acquit(node string) (change string) {
+	l.Halts = slices.DeleteFunc(l.Halts, func(h Halt) bool {
+		if h.Node == node && h.Suspected {
+			change = h.Change
+		}
+		return h.Node == node && h.Suspected
+	})
+	return change
+}
+
+// haltOn returns a halt that keeps a node from making a change.
+func (l *Ledger) haltOn(change, node string) (Halt, bool) {
+	// Nodes that went silent may finish what they began: that harms no further node.
+	isSuspect := slices.ContainsFunc(l.Halts, func(h Halt) bool { return h.Change == change && h.Node == node && h.Suspected })
+	resumes := isSuspect || l.slotOf(node) != nil && l.slotOf(node).Change == change
+	i := slices.IndexFunc(l.Halts, func(h Halt) bool { return h.Change == change && (!h.Suspected || !resumes) })
+	if i < 0 {
+		return Halt{}, false
+	}
+	return l.Halts[i], true
+}
+
+func (l *Ledger) prove(change string) {
+	if !slices.Contains(l.Proven, change) {
+		l.Proven = keepNewest(append(l.Proven, change))
+	}
+}
+
+func keepNewest[T Halt | string](list []T) []T { return list[max(0, len(list)-maxRemembered):] }

@@ -1,0 +1,233 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// beatsPerLife is how many renewals in a row a holder may miss.
+	beatsPerLife = 6
+	maxConflicts = 8
+	maxPoll      = 2 * time.Minute
+)
+
+// Request asks for a slot.
+type Request struct {
+	ControlPlane bool
+	// Change is the same on every node that is given the same change.
+	Change string
+	// Limit is how many nodes may hold a slot at once.
+	Limit int
+	// Pace is how long a restart takes at the least. Polls and renewals follow it.
+	Pace time.Duration
+	// Earlier is the result of the node's last restart, in case it has not been released.
+	Earlier Result
+}
+
+// Answer is the fleet's reply.
+type Answer struct {
+	Granted bool
+	// Halt is set if the change must not be made at all.
+	Halt *Halt
+	// Waiting says what stands in the way otherwise, and Retry when to ask again.
+	Waiting string
+	Retry   time.Duration
+}
+
+// Result says how a restart went.
+type Result struct {
+	// Proven is set if the node came back healthy.
+	Proven bool
+	// Failure says why the node last undid a change, and FailedAt when.
+	Failure  string
+	FailedAt time.Time
+}
+
+// Member is one node's part in the rollout. It is not safe for concurrent use.
+type Member struct {
+	Node string
+	// Now is the clock.
+	Now func() time.Time
+
+	waitingSince, lastRead time.Time
+	// silence holds how long each other holder has been seen not to renew.
+	silence map[Slot]time.Duration
+}
+
+// update applies edit to the newest Ledger, and saves it if that changed it.
+func update(ctx context.Context, api API, edit func(*Ledger) error) error {
+	for range maxConflicts {
+		ledger, revision, err := api.Load(ctx)
+		if err != nil {
+			return err
+		}
+		before := Ledger{ledger.Version, slices.Clone(ledger.Slots), slices.Clone(ledger.Halts), slices.Clone(ledger.Proven)}
+		if err := edit(&ledger); err != nil || reflect.DeepEqual(before, ledger) {
+			return err
+		}
+		if err := api.Save(ctx, ledger, revision); !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+	return ErrConflict
+}
+
+// Acquire takes a slot if the fleet can spare one. A node that holds one already keeps it.
+func (m *Member) Acquire(ctx context.Context, api API, request Request) (Answer, error) {
+	if m.waitingSince.IsZero() {
+		m.waitingSince = m.Now()
+	}
+	var answer Answer
+	err := update(ctx, api, func(ledger *Ledger) (err error) {
+		if slot := ledger.slotOf(m.Node); slot != nil && m.report(ledger, *slot, request.Earlier) {
+			ledger.free(m.Node)
+		}
+		if err = m.reclaim(ctx, api, ledger); err == nil {
+			answer, err = m.decide(ctx, api, ledger, request)
+		}
+		return err
+	})
+	if errors.Is(err, ErrConflict) {
+		answer, err = Answer{Waiting: "other nodes were quicker to take the free slots"}, nil
+	}
+	if err != nil {
+		// The holders could not renew either.
+		answer, m.silence = Answer{}, nil
+	}
+	if answer.Retry = m.retryAfter(request.Pace); answer.Granted {
+		m.waitingSince = time.Time{}
+	}
+	return answer, err
+}
+
+func (m *Member) decide(ctx context.Context, api API, ledger *Ledger, request Request) (Answer, error) {
+	if halt, halted := ledger.haltOn(request.Change, m.Node); halted {
+		ledger.free(m.Node)
+		return Answer{Halt: &halt}, nil
+	}
+	held := ledger.slotOf(m.Node) != nil
+	if !held && len(ledger.Slots) >= request.Limit {
+		return Answer{Waiting: "every restart slot is taken"}, nil
+	}
+	if request.ControlPlane {
+		if slices.ContainsFunc(ledger.Slots, func(s Slot) bool { return s.ControlPlane && s.Node != m.Node }) {
+			return Answer{Waiting: "another control-plane node is restarting"}, nil
+		}
+		unready, err := api.UnreadyControlPlane(ctx)
+		if unready = slices.DeleteFunc(unready, func(name string) bool { return name == m.Node }); err != nil {
+			return Answer{}, err
+		} else if len(unready) > 0 {
+			return Answer{Waiting: "the control plane is not healthy: " + strings.Join(unready, ", ") + " not Ready"}, nil
+		}
+	}
+	ledger.acquit(m.Node)
+	ledger.free(m.Node)
+	ledger.Slots = append(ledger.Slots, Slot{
+		Node: m.Node, ControlPlane: request.ControlPlane, Change: request.Change,
+		Taken: m.Now().UTC().Round(0), Seconds: int(beatsPerLife * max(request.Pace, time.Second) / time.Second),
+	})
+	return Answer{Granted: true}, nil
+}
+
+// reclaim frees the slots of dead holders. Silence may be the change's doing,
+// so the change halts unless it has worked elsewhere and that node is Ready.
+func (m *Member) reclaim(ctx context.Context, api API, ledger *Ledger) error {
+	gap, silence := m.Now().Sub(m.lastRead), map[Slot]time.Duration{}
+	for _, slot := range slices.Clone(ledger.Slots) {
+		life := time.Duration(slot.Seconds) * time.Second
+		before, seen := m.silence[slot]
+		// A long gap counts for little: an outage of the API server may lie in it.
+		if silence[slot] = 0; seen {
+			silence[slot] = before + min(gap, life/3)
+		}
+		if slot.Node == m.Node || silence[slot] < life {
+			continue
+		}
+		ready, err := api.IsReady(ctx, slot.Node)
+		if err != nil {
+			return err
+		}
+		if ledger.free(slot.Node); !ready || !slices.Contains(ledger.Proven, slot.Change) {
+			ledger.halt(Halt{Change: slot.Change, Node: slot.Node, Suspected: true, Reason: "its agent went silent during the restart"})
+		}
+	}
+	m.lastRead, m.silence = m.Now(), silence
+	return nil
+}
+
+// retryAfter grows with the wait: the longer the queue, the more agents are asking.
+func (m *Member) retryAfter(pace time.Duration) time.Duration {
+	wait := min(max(pace/2, m.Now().Sub(m.waitingSince)/10), maxPoll)
+	for _, silent := range m.silence {
+		if silent > pace {
+			wait = min(wait, 2*pace)
+		}
+	}
+	return wait/2 + rand.N(wait+1)
+}
+
+// Keep renews the slot until the returned function is called.
+func (m *Member) Keep(ctx context.Context, api API, pace time.Duration) (stop func()) {
+	// A rollback goes on after the agent is told to stop.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		ticker := time.NewTicker(max(pace, time.Second))
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+				_ = m.renew(ctx, api) // the next tick tries again
+			}
+		}
+	})
+	return func() { cancel(); renewing.Wait() }
+}
+
+func (m *Member) renew(ctx context.Context, api API) error {
+	return update(ctx, api, func(ledger *Ledger) error {
+		if slot := ledger.slotOf(m.Node); slot != nil {
+			slot.Beat++
+		}
+		return nil
+	})
+}
+
+// Release gives this node's slot back, if it has one, and halts the change if the node undid it.
+func (m *Member) Release(ctx context.Context, api API, result Result) error {
+	return update(ctx, api, func(ledger *Ledger) error {
+		if slot := ledger.slotOf(m.Node); slot != nil {
+			m.report(ledger, *slot, result)
+			ledger.free(m.Node)
+		} else if result.Proven || result.Failure != "" {
+			// The slot was reclaimed. Only a known result lifts the suspicion.
+			if change := ledger.acquit(m.Node); change != "" {
+				m.report(ledger, Slot{Change: change}, result)
+			}
+		}
+		return nil
+	})
+}
+
+// report enters how the restart in a slot went, and reports whether that is known.
+func (m *Member) report(ledger *Ledger, slot Slot, result Result) bool {
+	switch {
+	case result.Proven:
+		ledger.prove(slot.Change)
+	case result.Failure != "" && result.FailedAt.After(slot.Taken):
+		ledger.halt(Halt{Change: slot.Change, Node: m.Node, Reason: fmt.Sprintf("it was rolled back there (%s)", result.Failure)})
+	default:
+		return false
+	}
+	return true
+}
