@@ -2,40 +2,21 @@ package catalog
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"kubemoor/internal/gentest"
 )
 
 const docPath = "../../../docs/releases.md"
 
-func TestDocIsCurrent(t *testing.T) {
-	content, err := os.ReadFile(docPath)
-	if err != nil {
-		t.Fatal(err)
-	}
-	doc := string(content)
+func TestGeneratedReleaseTables(t *testing.T) {
 	for name, text := range map[string]string{
 		"checked": checkedList(), "providers": providerTable(), "flags": flagTable(),
 		"gates": gateTable(), "addresses": addressTable(),
 	} {
-		start, end := "<!-- generated: "+name+" -->\n", "<!-- end -->"
-		block := regexp.MustCompile("(?s)" + start + ".*?" + end)
-		if !block.MatchString(doc) {
-			t.Fatalf("%s has no block %q", docPath, name)
-		}
-		doc = block.ReplaceAllLiteralString(doc, start+text+end)
-	}
-	switch {
-	case doc == string(content):
-	case os.Getenv("UPDATE") != "1":
-		t.Error("docs/releases.md is stale: run UPDATE=1 go test ./internal/agent/catalog")
-	default:
-		if err := os.WriteFile(docPath, []byte(doc), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		gentest.Section(t, docPath, name, text)
 	}
 }
 

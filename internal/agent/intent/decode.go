@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 
@@ -39,6 +40,10 @@ func Parse(path string, data []byte) (*Intent, finding.List) {
 	}
 	if len(d.problems) > 0 {
 		return nil, d.problems
+	}
+	// Text is stored as a JSON string, which UTF-16 would not survive.
+	if !utf8.Valid(data) {
+		in.restate()
 	}
 	return in, nil
 }

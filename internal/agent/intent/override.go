@@ -72,10 +72,15 @@ func (in *Intent) With(index int) *Intent {
 			merged.places[rest] = at
 		}
 	}
-	// The comment makes any edit to the file a new intent, as it is without overrides.
-	text, _ := json.Marshal(merged) // it holds only strings, numbers and lists
-	merged.Text = fmt.Appendf(nil, "# override %d of %x\n%s\n", index+1, sha256.Sum256(in.Written), text)
+	merged.restate()
 	return &merged
+}
+
+// restate writes Text from the fields. The digest makes any edit to the file a
+// new intent, as it is where Text is the file itself.
+func (in *Intent) restate() {
+	text, _ := json.Marshal(in) // it holds only strings, numbers and lists
+	in.Text = fmt.Appendf(nil, "# from %x\n%s\n", sha256.Sum256(in.Written), text)
 }
 
 // checkOverrides holds each merged intent to the rules of a whole one.
