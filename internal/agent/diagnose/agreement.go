@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/cloudconfig"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/rootfs"
 )
 
@@ -31,6 +33,11 @@ func providersAgree(s subject) finding.List {
 			fmt.Sprintf("the provider is %s, but this machine's DMI data say %s", provider.Title, actual.Title),
 			"Correct the provider: a CCM never initialises a machine that its cloud does not know."))
 	}
+	if loaded, inTree := catalog.InTreeNamed(s.kubeletProvider().Value); inTree && loaded.InTree.Name != provider.InTree.Name {
+		found = append(found, finding.Warn(finding.ProviderMismatch, s.kubeletProvider().Source,
+			fmt.Sprintf("the provider is %s, but the kubelet loads the in-tree provider for %s", provider.Title, loaded.Title),
+			"Check which cloud this machine is in, and correct the other one."))
+	}
 	return append(found, stackHubAgrees(s, provider, at)...)
 }
 
@@ -38,6 +45,13 @@ func stackHubAgrees(s subject, provider catalog.Provider, at rootfs.Place) findi
 	if s.OnAzureStackHub() && provider.Name == "azure" {
 		return finding.List{finding.Warn(finding.ProviderMismatch, at,
 			"the provider is azure, but the cloud config says AzureStackCloud", "Write provider: "+catalog.AzureStackHub+".")}
+	}
+	isPublicAzure := slices.ContainsFunc(s.CloudFiles, func(f observe.CloudFile) bool {
+		return f.Report.Format == cloudconfig.Azure && len(f.Report.Problems) == 0
+	})
+	if isPublicAzure && !s.OnAzureStackHub() && provider.Name == catalog.AzureStackHub {
+		return finding.List{finding.Warn(finding.ProviderMismatch, at,
+			"the provider is "+catalog.AzureStackHub+", but the cloud config does not say AzureStackCloud", "Write provider: azure, or correct the config's cloud.")}
 	}
 	return nil
 }

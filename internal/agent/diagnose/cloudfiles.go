@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/cloudconfig"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/wanted"
@@ -31,7 +32,33 @@ func cloudFiles(s subject) finding.List {
 			found = append(found, problem)
 		}
 	}
-	return append(found, configNeeded(s)...)
+	return append(found, append(configNeeded(s), namedFilesMounted(s)...)...)
+}
+
+// namedFilesMounted finds a CA or key that a cloud config names, and that lies outside the pod which reads it.
+func namedFilesMounted(s subject) finding.List {
+	manager := s.Config.Components[catalog.ControllerManager]
+	if manager == nil {
+		return nil
+	}
+	setting := manager.Settings[catalog.CloudConfig]
+	config, _ := manager.HostPath(setting.Value)
+	if _, inTree := observe.InTreeProvider(manager); !inTree {
+		return nil
+	}
+	var found finding.List
+	for _, file := range s.CloudFiles {
+		for _, named := range file.Report.Named {
+			// The environment file is named by the kubelet's variable, not by the config.
+			isOwn := file.Path == config && file.Report.Format != cloudconfig.Azure
+			if _, mounted := manager.HostPath(named); isOwn && !mounted && s.View.Exists(named) {
+				found = append(found, finding.Warn(finding.CloudConfigMissing, setting.Source,
+					fmt.Sprintf("%s names %s, which no hostPath volume brings into the %s's pod", file.Path, named, catalog.ControllerManager),
+					"Unless the image holds that file, mount it; with kubeadm, through extraVolumes.").About(catalog.ControllerManager))
+			}
+		}
+	}
+	return found
 }
 
 func configNeeded(s subject) finding.List {

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/distro/rancher"
 	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/wanted"
 )
@@ -73,11 +75,19 @@ func (s subject) provider() (catalog.Provider, bool) {
 	if s.want != nil {
 		return s.want.Target.Provider, true
 	}
+	return s.presentProvider()
+}
+
+// presentProvider is the cloud that the node is set up for now, whatever the intent says.
+func (s subject) presentProvider() (catalog.Provider, bool) {
 	if s.OnAzureStackHub() {
 		return catalog.Named(catalog.AzureStackHub)
 	}
 	kubelet := s.Config.Settings(catalog.Kubelet)
 	if provider, inTree := catalog.InTreeNamed(kubelet[catalog.CloudProvider].Value); inTree {
+		return provider, true
+	}
+	if provider, known := catalog.Meant(s.Config.Settings(node.RKE2)[rancher.NameKey].Value); known {
 		return provider, true
 	}
 	if s.Node.Node != nil {

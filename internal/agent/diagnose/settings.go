@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/distro/rancher"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/redact"
 	"kubemoor/internal/rootfs"
 )
 
@@ -29,6 +31,9 @@ func versionKnown(s subject) finding.List {
 
 func rejectedSettings(s subject) finding.List {
 	provider, _ := s.provider()
+	if s.OnAzureStackHub() {
+		provider, _ = s.presentProvider()
+	}
 	var found finding.List
 	for _, name := range catalog.Components {
 		if component := s.Config.Components[name]; component != nil {
@@ -67,6 +72,8 @@ func Rejected(name catalog.Component, settings node.Settings, version catalog.Ve
 				"Remove the gate. If it kept an in-tree provider or plugin alive, move to the external one first.").Stops(name))
 		} else if key == catalog.CloudProvider {
 			found = append(found, rejectedProvider(name, settings, version, cloud)...)
+		} else if key == node.VolumePlugin {
+			found = append(found, rejectedPlugin(name, settings, version)...)
 		} else if key == catalog.NodeIP && name == catalog.Kubelet {
 			found = append(found, rejectedNodeIP(settings, version)...)
 		}
@@ -81,8 +88,12 @@ func rejectedProvider(name catalog.Component, settings node.Settings, version ca
 		provider = cloud
 	}
 	verdict := catalog.JudgeProvider(name, setting.Value, version, settings.Gates())
-	migrate := fmt.Sprintf("Run the %s cloud-controller-manager%s, then write --cloud-provider=external.", provider.Title, driverClause(provider))
-	if name == catalog.APIServer {
+	external := "--cloud-provider=external"
+	if setting.DerivedFrom == rancher.NameKey {
+		external = rancher.NameKey + ": external"
+	}
+	migrate := fmt.Sprintf("Run the %s cloud-controller-manager%s, then write %s.", provider.Title, driverClause(provider), external)
+	if name == catalog.APIServer && setting.DerivedFrom == "" {
 		migrate = "Remove --cloud-provider and --cloud-config: the API server needs neither."
 	}
 	fail := func(id finding.ID, message, fix string) finding.List {
@@ -90,11 +101,11 @@ func rejectedProvider(name catalog.Component, settings node.Settings, version ca
 	}
 	switch {
 	case verdict == catalog.Unknown:
-		fix := "Write --cloud-provider=external if a cloud-controller-manager runs in the cluster, or remove the flag."
+		fix := "Write " + external + " if a cloud-controller-manager runs in the cluster, or remove the setting."
 		if meant, known := catalog.Meant(setting.Value); known && meant.Name != catalog.None {
-			fix = fmt.Sprintf("Write --cloud-provider=external, and run the %s cloud-controller-manager.", meant.Title)
+			fix = fmt.Sprintf("Write %s, and run the %s cloud-controller-manager.", external, meant.Title)
 		}
-		return fail(finding.ProviderUnknown, fmt.Sprintf("%s has no cloud provider named %q, and exits", name, setting.Value), fix)
+		return fail(finding.ProviderUnknown, fmt.Sprintf("%s has no cloud provider named %s, and exits", name, settings.Describe(catalog.CloudProvider)), fix)
 	case !version.Known():
 	case inTree && !provider.HasInTree(version):
 		removed := fail(finding.ProviderRemoved,
@@ -114,6 +125,23 @@ func rejectedProvider(name catalog.Component, settings node.Settings, version ca
 	return nil
 }
 
+// rejectedPlugin finds a volume plugin whose provider is gone. The controller
+// manager tries to load it for as long as any in-tree provider is left.
+func rejectedPlugin(name catalog.Component, settings node.Settings, version catalog.Version) finding.List {
+	plugin := settings[node.VolumePlugin]
+	provider, known := catalog.InTreeNamed(plugin.Value)
+	if !known || !version.Known() || provider.HasInTree(version) || settings[catalog.CloudProvider].Value != catalog.External {
+		return nil
+	}
+	gone := finding.Warn(finding.ProviderRemoved, plugin.Source,
+		fmt.Sprintf("--%s=%s serves no volumes: the in-tree provider for %s is gone from v1.%d", node.VolumePlugin, plugin.Value, provider.Title, provider.InTree.RemovedIn),
+		fmt.Sprintf("Run the cloud-controller-manager%s, then remove the flag.", driverClause(provider))).About(name)
+	if slices.ContainsFunc(catalog.Providers, func(p catalog.Provider) bool { return p.HasInTree(version) }) {
+		gone = gone.Stops(name)
+	}
+	return finding.List{gone}
+}
+
 func driverClause(provider catalog.Provider) string {
 	if len(provider.InTree.Volumes) == 0 {
 		return ""
@@ -127,7 +155,7 @@ func rejectedNodeIP(settings node.Settings, version catalog.Version) finding.Lis
 	for _, address := range addresses {
 		if _, err := netip.ParseAddr(strings.TrimSpace(address)); err != nil && address != "" {
 			return finding.List{finding.Warn(finding.FileInvalid, setting.Source,
-				fmt.Sprintf("--node-ip holds %q, which is not an IP address", address), "Write the node's address.").About(catalog.Kubelet)}
+				fmt.Sprintf("--node-ip holds %q, which is not an IP address", redact.Line(address)), "Write the node's address.").About(catalog.Kubelet)}
 		}
 	}
 	// RKE2 and k3s switch the needed gate on where they pass a pair themselves.
@@ -148,15 +176,23 @@ func overriddenSettings(s subject) finding.List {
 		settings := s.Config.Settings(name)
 		for _, key := range settings.Names() {
 			winner := settings[key]
+			if !s.Config.IsCloud(name, key) {
+				continue
+			}
+			// An option that is a list holds its losers one by one.
+			kept := map[string]bool{winner.Value: true}
+			for part := range strings.SplitSeq(winner.Value, ",") {
+				kept[part] = kept[part] || !slices.Contains(catalog.Components, name)
+			}
 			for _, loser := range winner.Overrides {
 				// Readers report lost lines, and overriding is what kubemoor's drop-ins are for.
-				if !s.Config.IsCloud(name, key) || loser.Lost || loser.Value == winner.Value || node.IsOwnFile(winner.Source.Path) ||
+				if loser.Lost || kept[loser.Value] || node.IsOwnFile(winner.Source.Path) ||
 					loser.DerivedFrom != "" && (loser.Value == "" || loser.Source.Path == "" || node.IsOwnFile(loser.Source.Path)) {
 					continue
 				}
 				found = append(found, finding.Warn(finding.SettingShadowed, loser.Source,
-					fmt.Sprintf("%s %s is %q at %s, but %q from %s wins", name, key, loser.Value, loser.Source,
-						winner.Value, cmp.Or(winner.Source.String(), winner.DerivedFrom)),
+					fmt.Sprintf("%s %s is %q at %s, but %q from %s wins", name, key, redact.Line(loser.Value), loser.Source,
+						redact.Line(winner.Value), cmp.Or(winner.Source.String(), winner.DerivedFrom)),
 					"Remove the value that you do not want.").About(name))
 			}
 		}

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/node"
 	"kubemoor/internal/rootfs"
 )
@@ -69,7 +72,7 @@ func Parse(words []Word, start int) Line {
 			continue
 		}
 		flag := Flag{Name: name, Value: value, At: word.At, Index: i, Count: 1}
-		needsValue := catalog.IsCloudFlag(name) || name == catalog.FeatureGates
+		needsValue := node.IsCloudKey(name) || name == catalog.FeatureGates
 		last := i+1 == len(words)
 		switch {
 		case hasValue:
@@ -101,6 +104,32 @@ func split(text string) (name, value string, hasValue, isFlag bool) {
 // Normalize spells a flag name as the components do: they read "_" as "-".
 func Normalize(name string) string { return strings.ReplaceAll(name, "_", "-") }
 
+// Misspelt returns the name among known that name is a slip of the pen for.
+func Misspelt(name string, known ...string) (string, bool) {
+	if slices.Contains(known, name) {
+		return "", false
+	}
+	fold := func(text string) string { return strings.ReplaceAll(Normalize(strings.ToLower(text)), "-", "") }
+	folded := fold(name)
+	for _, candidate := range known {
+		// A short name is a typo away from other real ones.
+		typos := min(len(candidate)/10, 1)
+		if len(folded) <= len(candidate)+typos && levenshtein.ComputeDistance(folded, fold(candidate)) <= typos {
+			return candidate, true
+		}
+	}
+	return "", false
+}
+
+// Unknown reports a flag that is meant as a cloud flag, and that no component has.
+func (f Flag) Unknown(component catalog.Component) (finding.Finding, bool) {
+	meant, slipped := Misspelt(f.Name, catalog.CloudProvider, catalog.CloudConfig, catalog.ProviderID, catalog.NodeIP)
+	if !slipped {
+		return finding.Finding{}, false
+	}
+	return finding.Fail(finding.FileInvalid, f.At, "the "+string(component)+" has no flag --"+f.Name+", and exits", "Spell it "+meant+".").Stops(component), true
+}
+
 // Apply lays flags over settings. The last value wins, but gates and labels add up.
 func Apply(settings node.Settings, flags []Flag) {
 	lists := map[string][]string{}
@@ -131,7 +160,7 @@ func Settings(args []string) node.Settings {
 func Others(flags []Flag) []string {
 	var others []string
 	for _, flag := range flags {
-		if flag.Name != catalog.FeatureGates && !catalog.IsCloudFlag(flag.Name) {
+		if flag.Name != catalog.FeatureGates && !node.IsCloudKey(flag.Name) {
 			others = append(others, flag.Name+"="+flag.Value)
 		}
 		for _, gate := range flag.gates() {
@@ -145,7 +174,7 @@ func Others(flags []Flag) []string {
 
 // CloudFlagsIn names the cloud flags among words that may be any text.
 func CloudFlagsIn(words []Word) []Flag {
-	return slices.DeleteFunc(Parse(words, 0).Flags, func(f Flag) bool { return !catalog.IsCloudFlag(f.Name) })
+	return slices.DeleteFunc(Parse(words, 0).Flags, func(f Flag) bool { return !node.IsCloudKey(f.Name) })
 }
 
 type gate struct{ name, value, text string }

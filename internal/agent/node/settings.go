@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/redact"
 	"kubemoor/internal/rootfs"
 )
 
@@ -22,13 +23,17 @@ type Setting struct {
 	InConfigFile bool
 	// Lost marks an overridden value that never reaches the component at all.
 	Lost bool
-	// Overrides are the values that lost to this one, earliest first.
+	// Overrides are the values that lost to this one: earliest first, then the Lost ones.
 	Overrides []Setting
 }
 
 // Settings holds a component's settings by flag name. Each feature gate also
 // has an entry of its own, under GateKey.
 type Settings map[string]Setting
+
+// VolumePlugin is the controller manager's flag that keeps an in-tree provider
+// loaded beside a CCM, for its volumes alone.
+const VolumePlugin = "external-cloud-volume-plugin"
 
 const gatePrefix = "feature gate "
 
@@ -44,7 +49,7 @@ func IsCloudKey(key string) bool {
 		_, known := catalog.GateNamed(gate)
 		return known
 	}
-	return catalog.IsCloudFlag(key)
+	return catalog.IsCloudFlag(key) || key == VolumePlugin
 }
 
 // Set records a value that beats whatever the name had before.
@@ -59,7 +64,7 @@ func (s Settings) Set(name string, setting Setting) {
 // AddLost records a value that is written down for a setting, and never arrives.
 func (s Settings) AddLost(name, value string, at rootfs.Place) {
 	if winner, has := s[name]; has {
-		winner.Overrides = slices.Insert(slices.Clone(winner.Overrides), 0, Setting{Value: value, Source: at, Lost: true})
+		winner.Overrides = append(winner.Overrides, Setting{Value: value, Source: at, Lost: true})
 		s[name] = winner
 	}
 }
@@ -89,5 +94,5 @@ func (s Settings) Describe(name string) string {
 	if !s.Has(name) {
 		return "not set"
 	}
-	return strconv.Quote(s[name].Value)
+	return strconv.Quote(redact.Line(s[name].Value))
 }

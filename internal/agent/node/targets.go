@@ -47,9 +47,12 @@ func providerWants(name catalog.Component, config *Config, target Target) []Want
 		} else if catalog.JudgeProvider(name, catalog.External, component.Version, component.Settings.Gates()) == catalog.Accepted {
 			provider.AlsoFine = []string{catalog.External}
 		}
-		// This plugin keeps in-tree volumes working, and reads the cloud config.
-		if component.Settings["external-cloud-volume-plugin"].Value != "" {
-			return []Want{provider}
+		// While it loads, this plugin keeps in-tree volumes working, and reads the cloud config.
+		if plugin := component.Settings[VolumePlugin].Value; plugin != "" {
+			if catalog.JudgeProvider(name, plugin, component.Version, map[string]bool{catalog.ProvidersGate: false}) == catalog.Accepted {
+				return []Want{provider}
+			}
+			return []Want{provider, {Name: VolumePlugin}, noConfig}
 		}
 	case Embedded:
 		if name == catalog.Kubelet {

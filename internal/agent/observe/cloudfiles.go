@@ -38,9 +38,18 @@ type CloudFile struct {
 	Report    cloudconfig.Report
 }
 
-var usualPlaces = []string{
-	"/etc/kubernetes/cloud.conf", "/etc/kubernetes/cloud-config", "/etc/kubernetes/azure.json",
-	"/etc/kubernetes/vsphere.conf", "/etc/kubernetes/clouds.yaml",
+const azureConfig = "/etc/kubernetes/azure.json"
+
+// usualPlaces are where installers and guides put these files. A format is given where the name settles it.
+var usualPlaces = []cloudconfig.Request{
+	{Path: "/etc/kubernetes/cloud.conf"},
+	{Path: "/etc/kubernetes/cloud-config"},
+	{Path: "/etc/kubernetes/cloud_config"},
+	{Path: azureConfig, Format: cloudconfig.Azure},
+	{Path: "/etc/kubernetes/vsphere.conf", Format: cloudconfig.VSphere},
+	{Path: "/etc/kubernetes/clouds.yaml", Format: cloudconfig.CloudsYAML},
+	{Path: "/etc/kubernetes/cloud-ca.pem", Format: cloudconfig.CABundle},
+	{Path: "/var/lib/rancher/rke2/etc/config-files/cloud-provider-config"},
 }
 
 func checkCloudFiles(view *rootfs.View, config *node.Config, now time.Time) []CloudFile {
@@ -57,6 +66,8 @@ func checkCloudFiles(view *rootfs.View, config *node.Config, now time.Time) []Cl
 			request.Path, request.Now, request.AzureEnvironmentFile = file.Path, now, environment
 			file.Report = cloudconfig.Check(view, request)
 		}
+		// The stricter reading stands for both.
+		files = slices.DeleteFunc(files, func(f CloudFile) bool { return f.Path == file.Path && f.Use < file.Use && !file.Unmounted })
 		files = append(files, file)
 	}
 	for _, name := range config.Order() {
@@ -64,9 +75,14 @@ func checkCloudFiles(view *rootfs.View, config *node.Config, now time.Time) []Cl
 			add(file, request)
 		}
 	}
-	for _, path := range usualPlaces {
-		if view.Exists(path) {
-			add(CloudFile{Path: path}, cloudconfig.Request{})
+	// aks-engine's CCM and cloud-node-manager mount it from the node.
+	if config.Distribution == node.AKSEngine && config.Settings(catalog.Kubelet)[catalog.CloudProvider].Value == catalog.External {
+		add(CloudFile{Path: azureConfig, Use: Named}, cloudconfig.Request{Format: cloudconfig.Azure})
+	}
+	for _, request := range usualPlaces {
+		isChecked := slices.ContainsFunc(files, func(f CloudFile) bool { return slices.Contains(f.Report.Named, request.Path) })
+		if !isChecked && view.Exists(request.Path) {
+			add(CloudFile{Path: request.Path}, request)
 		}
 	}
 	return files
@@ -96,7 +112,7 @@ func namedBy(name catalog.Component, component *node.Component) (CloudFile, clou
 func InTreeProvider(component *node.Component) (catalog.Provider, bool) {
 	name := component.Settings[catalog.CloudProvider].Value
 	if name == catalog.External {
-		name = component.Settings["external-cloud-volume-plugin"].Value
+		name = component.Settings[node.VolumePlugin].Value
 	}
 	return catalog.InTreeNamed(name)
 }

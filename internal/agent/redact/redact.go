@@ -10,28 +10,37 @@ import (
 // Mask stands in for a secret.
 const Mask = "********"
 
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // Compiled on first use, to keep start-up short.
 var (
-	urlLogin   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://)[^/\s"']*@`) })
-	assignment = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`([\w.-]+)(["']?\s*[=:]\s*|["']?\s+)`)
-	})
-	value = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"|'[^']*'|\S)+`)
-	})
+	urlLogin = lazily(`(://)(?:[^/\s"':]*:[^\s"']*|[^/\s"']*)@`)
+	// A flag's value may be the next word, the next list item or on the next line.
+	assignment = lazily(`([\w.+-]+)(["']?[ \t]*[=:][ \t]*|["']?,?(?:\s|\\\r?\n)+(?:- +)?|["'],)`)
+	// A word goes on through its quoted parts.
+	word = lazily(`^(?:"(?:[^"\\]|\\(?s:.))*"|'[^']*'|\\(?s:.)|\S)+`)
+	// An item is a quoted word that is known to end with its quote.
+	item     = lazily(`^("(?:[^"\\]|\\.)*"|'[^']*')[,\]}]`)
+	harmless = lazily(`^["']?(?:true|false)?(?:["',\]}]*(?:\s|$)|["'][,\]}])`)
 )
 
-// isSecretName reports whether a flag, key or variable holds a secret itself,
-// rather than the path of one.
-func isSecretName(name string) bool {
+// isSecret reports whether a flag, key or variable holds a secret itself,
+// rather than the path of one. text starts with its value.
+func isSecret(name, text string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	for _, suffix := range []string{"-file", "-path", "-dir", "-config", "-ttl", "providers"} {
+	for _, suffix := range []string{"-file", "keyfile", "-path", "-dir", "-config", "-ttl", "providers"} {
 		if strings.HasSuffix(name, suffix) {
 			return false
 		}
 	}
-	for _, word := range []string{"token", "passw", "secret", "credential", "-key", "apikey", "-auth", "header", "datastore-endpoint"} {
-		if strings.Contains(name, word) {
+	isPath := strings.HasPrefix(text, "/etc/") || strings.HasPrefix(text, "/var/")
+	if strings.Contains(name, "requestheader") || strings.HasSuffix(name, "-key") && isPath {
+		return false
+	}
+	for _, part := range []string{"token", "passw", "secret", "credential", "-key", "apikey", "-auth", "header", "datastore-endpoint"} {
+		if strings.Contains(name, part) {
 			return true
 		}
 	}
@@ -40,31 +49,64 @@ func isSecretName(name string) bool {
 
 // Setting returns the value of a flag as it may be shown.
 func Setting(name, text string) string {
-	if isSecretName(name) && text != "" && text != "true" && text != "false" {
+	if isSecret(name, text) && text != "" && text != "true" && text != "false" {
 		return Mask
 	}
 	return Line(text)
 }
 
-// Line masks the secrets in a line of a unit, env, YAML or JSON file.
-func Line(line string) string {
+// Line masks the secrets in one or more lines of a unit, env, YAML or JSON
+// file. It keeps every line break.
+func Line(text string) string {
 	var shown strings.Builder
-	for {
-		match := assignment().FindStringSubmatchIndex(line)
+	done := 0
+	for from := 0; ; {
+		match := assignment().FindStringSubmatchIndex(text[from:])
 		if match == nil {
 			break
 		}
-		name, separator := line[match[2]:match[3]], line[match[4]:match[5]]
-		shown.WriteString(line[:match[1]])
-		line = line[match[1]:]
-		assigns := strings.ContainsAny(separator, "=:")
-		if !isSecretName(name) || !assigns && (name[0] != '-' || strings.HasPrefix(line, "--")) {
+		start, name, separator := from+match[2], text[from+match[2]:from+match[3]], text[from+match[4]:from+match[5]]
+		from += match[1]
+		rest := text[from:]
+		isNextFlag := strings.HasPrefix(strings.TrimLeft(rest, `"'`), "--")
+		if !isSecret(name, rest) || !strings.ContainsAny(separator, "=:") && (name[0] != '-' || isNextFlag) || harmless().MatchString(rest) {
 			continue
 		}
-		if secret := value().FindString(line); secret != "" && secret != "true" && secret != "false" {
-			shown.WriteString(Mask)
-			line = line[len(secret):]
+		length := secretLength(text[:start], separator, rest)
+		shown.WriteString(text[done:from] + Mask + strings.Repeat("\n", strings.Count(rest[:length], "\n")))
+		from += length
+		done = from
+	}
+	shown.WriteString(text[done:])
+	return urlLogin().ReplaceAllString(shown.String(), "${1}"+Mask+"@")
+}
+
+// secretLength says how much of rest is the value of the name that follows before.
+func secretLength(before, separator, rest string) int {
+	if match := item().FindStringSubmatch(rest); match != nil {
+		return len(match[1])
+	}
+	var quote byte
+	if last := len(before) - 1; last >= 0 && strings.ContainsAny(before[last:], `"'`) && !strings.ContainsAny(separator, `"'`) {
+		quote = before[last]
+	}
+	// In quotes, at the start of a line and after a colon, a blank does not end the value.
+	lead := strings.TrimRight(before, " \t-")
+	if quote == 0 && lead != "" && !strings.HasSuffix(lead, "\n") && !strings.Contains(separator, ":") {
+		return len(word().FindString(rest))
+	}
+	end := 0
+	for end < len(rest) && rest[end] != '\n' && rest[end] != '\r' && !strings.HasPrefix(rest[end:], " --") {
+		switch c := rest[end]; {
+		case c == quote && (end+1 == len(rest) || strings.ContainsAny(rest[end+1:end+2], " \r\n,]}")):
+			return end
+		case quote == 0 && c != ' ':
+			end += max(1, len(word().FindString(rest[end:])))
+		case c == '\\':
+			end += 2
+		default:
+			end++
 		}
 	}
-	return urlLogin().ReplaceAllString(shown.String()+line, "${1}"+Mask+"@")
+	return min(end, len(rest))
 }

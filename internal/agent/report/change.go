@@ -101,16 +101,17 @@ func Diff(change rootfs.Change, hidden bool) string {
 	if before == after {
 		return header
 	}
+	const notShown = "(the content is not shown)\n"
+	if hidden {
+		return header + notShown
+	}
+	// Whole files are masked, since a secret's name may stand on the line above it.
+	before, after = redact.Line(before), redact.Line(after)
 	diff, err := udiff.ToUnified(from, to, before, udiff.Lines(before, after), 0)
-	if hidden || err != nil {
-		return header + "(the content is not shown)\n"
+	if before == after || err != nil {
+		return header + notShown
 	}
-	var out strings.Builder
-	out.WriteString(header)
-	for _, line := range slices.Collect(strings.Lines(diff))[2:] {
-		out.WriteString(line[:1] + redact.Line(line[1:]))
-	}
-	return out.String()
+	return header + strings.SplitAfterN(diff, "\n", 3)[2]
 }
 
 // Outcome is the result of apply, rollback and uninstall. Its JSON form is a contract.

@@ -32,22 +32,27 @@ type supply struct {
 	key    string
 	format cloudconfig.Format
 	mode   fs.FileMode
+
+	// content is nil if the intent gives only a path.
+	content  *rootfs.Content
+	report   cloudconfig.Report
+	problems finding.List
 }
 
 func (n *Node) supplies() []supply {
 	var supplies []supply
 	if file := n.Intent.CABundle; file != nil {
-		supplies = append(supplies, supply{*file, "caBundle", cloudconfig.CABundle, 0o644})
+		supplies = append(supplies, supply{File: *file, key: "caBundle", format: cloudconfig.CABundle, mode: 0o644})
 	}
 	for i, file := range n.Intent.Files {
-		supplies = append(supplies, supply{file, fmt.Sprintf("files[%d]", i), "", 0o600})
+		supplies = append(supplies, supply{File: file, key: fmt.Sprintf("files[%d]", i), mode: 0o600})
 	}
 	if file := n.Intent.CloudConfig; file != nil {
 		format := cloudconfig.Format(n.Target.Provider.ConfigFormat)
 		if format == cloudconfig.OpenStack && isYAML(file.Path) {
 			format = cloudconfig.CloudsYAML
 		}
-		supplies = append(supplies, supply{*file, "cloudConfig", format, 0o600})
+		supplies = append(supplies, supply{File: *file, key: "cloudConfig", format: format, mode: 0o600})
 	}
 	return supplies
 }
@@ -56,21 +61,48 @@ func (n *Node) supplies() []supply {
 // name. One that fails is left out, so the node keeps its last good copy.
 func (n *Node) addSuppliedFiles(sources *rootfs.View, snapshot *observe.Snapshot) {
 	inTree := n.Controller(snapshot) == node.InTree
-	draft := snapshot.View.Fork()
+	var supplies []supply
 	for _, supply := range n.supplies() {
-		trial := draft.Fork()
-		file := File{Path: supply.Path, Supplied: true}
 		if supply.HasSource() {
 			data, err := n.render(supply, sources, inTree)
 			if err == nil {
-				file.Content = &rootfs.Content{Data: data, Mode: supply.Permissions(supply.mode)}
-				err = trial.Set(supply.Path, file.Content)
+				supply.content = &rootfs.Content{Data: data, Mode: supply.Permissions(supply.mode)}
+				err = snapshot.View.Fork().Set(supply.Path, supply.content)
 			}
 			if err != nil {
 				n.failSupply(supply, err)
 				continue
 			}
 		}
+		supplies = append(supplies, supply)
+	}
+	for {
+		n.check(supplies, snapshot, inTree)
+		culprit := firstCulprit(supplies)
+		if culprit < 0 {
+			break
+		}
+		n.Findings = append(n.Findings, supplies[culprit].problems...)
+		supplies = slices.Delete(supplies, culprit, culprit+1)
+	}
+	for _, supply := range supplies {
+		n.Findings = append(n.Findings, supply.problems...)
+		if supply.content != nil {
+			n.Files = append(n.Files, File{Path: supply.Path, Content: supply.content, Supplied: true, Expiries: supply.report.Expiries})
+		}
+	}
+}
+
+// check fills in what is wrong with each file while all of them are in place.
+func (n *Node) check(supplies []supply, snapshot *observe.Snapshot, inTree bool) {
+	draft := snapshot.View.Fork()
+	for _, supply := range supplies {
+		if supply.content != nil {
+			_ = draft.Set(supply.Path, supply.content) // each has been tried
+		}
+	}
+	for i := range supplies {
+		supply := &supplies[i]
 		request := cloudconfig.Request{
 			Path: supply.Path, Format: supply.format, Now: snapshot.Now,
 			InTree: inTree && supply.key == "cloudConfig", KubernetesMinor: snapshot.Release.Minor,
@@ -78,16 +110,27 @@ func (n *Node) addSuppliedFiles(sources *rootfs.View, snapshot *observe.Snapshot
 		if kubelet := snapshot.Config.Components[catalog.Kubelet]; kubelet != nil {
 			request.AzureEnvironmentFile = kubelet.AzureEnvironmentFile
 		}
-		report := cloudconfig.Check(trial, request)
-		problems := Findings(report)
-		if supply.FromFile != "" {
-			problems = pointAtSource(problems, supply.Path, n.sourcePath(supply.FromFile))
+		supply.report = cloudconfig.Check(draft, request)
+		// Any kubeconfig looks like Harvester's config.
+		if supply.format == "" && supply.report.Format == cloudconfig.Harvester {
+			supply.report = cloudconfig.Report{}
 		}
-		n.Findings = append(n.Findings, problems...)
-		if file.Expiries = report.Expiries; supply.HasSource() && !problems.HasErrors() {
-			n.Files, draft = append(n.Files, file), trial
+		supply.problems = Findings(supply.report)
+		if supply.FromFile != "" {
+			supply.problems = pointAtSource(supply.problems, supply.Path, n.sourcePath(supply.FromFile))
 		}
 	}
+}
+
+// firstCulprit picks a file that fails by itself over one that may only fail through a file that it names.
+func firstCulprit(supplies []supply) int {
+	fails := func(s supply) bool { return s.problems.HasErrors() }
+	if i := slices.IndexFunc(supplies, func(s supply) bool {
+		return fails(s) && !slices.ContainsFunc(supplies, func(other supply) bool { return fails(other) && slices.Contains(s.report.Named, other.Path) })
+	}); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(supplies, fails)
 }
 
 func (n *Node) failSupply(supply supply, err error) {

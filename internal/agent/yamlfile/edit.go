@@ -4,14 +4,16 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Each edit returns the whole new text and leaves the File as it is. New text
-// must hold no quote, backslash or control character.
+// Each edit returns the whole new text and leaves the File as it is. It fails
+// unless that text parses to the old values with just this one change.
 
 // Replace gives a scalar new text, in the quotes that it has.
 func (f *File) Replace(scalar *Node, text string) ([]byte, error) {
@@ -19,11 +21,28 @@ func (f *File) Replace(scalar *Node, text string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.splice(start, end, quoteLike(scalar, text, f.inFlow(scalar))), nil
+	return f.checked(f.splice(start, end, quoteLike(scalar, text, f.inFlow(scalar))), scalar, textNode(text))
 }
 
 // Append adds an item to the list under a key, written like the item before it.
+// A single value counts as a list of one.
 func (f *File) Append(list Pair, text string) ([]byte, error) {
+	items := list.Value.Content
+	if list.Value.Kind == yaml.ScalarNode {
+		items = []*Node{textNode(Text(list.Value))}
+	}
+	data, err := f.withItem(list, text)
+	if err != nil {
+		return nil, err
+	}
+	return f.checked(data, list.Value, listNode(append(slices.Clone(items), textNode(text))))
+}
+
+func (f *File) withItem(list Pair, text string) ([]byte, error) {
+	if list.Value.Kind == yaml.ScalarNode && !IsNull(list.Value) {
+		start, end, err := f.span(list.Value)
+		return f.splice(start, end, "["+strconv.Quote(Text(list.Value))+", "+strconv.Quote(text)+"]"), err
+	}
 	if list.Value.Kind != yaml.SequenceNode {
 		return nil, f.tooIntricate(list.Value)
 	}
@@ -33,7 +52,7 @@ func (f *File) Append(list Pair, text string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return f.splice(start+1, start+1, `"`+text+`"`), nil
+		return f.splice(start+1, start+1, strconv.Quote(text)), nil
 	}
 	previous := items[len(items)-1]
 	start, end, err := f.span(previous)
@@ -58,6 +77,14 @@ func (f *File) Append(list Pair, text string) ([]byte, error) {
 // RemoveItem takes an item out of the list under a key. A value that is no
 // list counts as a list of one. What is left is always a list.
 func (f *File) RemoveItem(list Pair, item *Node) ([]byte, error) {
+	data, err := f.withoutItem(list, item)
+	if err != nil {
+		return nil, err
+	}
+	return f.checked(data, list.Value, listNode(without(list.Value.Content, item)))
+}
+
+func (f *File) withoutItem(list Pair, item *Node) ([]byte, error) {
 	start, end, err := f.span(item)
 	switch {
 	case err != nil:
@@ -94,10 +121,14 @@ func (f *File) RemovePair(mapping *Node, pair Pair) ([]byte, error) {
 	} else if _, end, err = f.span(pair.Value); err != nil {
 		return nil, err
 	}
+	rest := &Node{Kind: yaml.MappingNode, Content: without(mapping.Content, pair.Key, pair.Value)}
 	if isFlow(mapping) {
-		return f.cutFromFlow(start, end), nil
+		return f.checked(f.cutFromFlow(start, end), mapping, rest)
 	}
-	return f.cutLines(start, end), nil
+	if len(rest.Content) == 0 {
+		rest = nil
+	}
+	return f.checked(f.cutLines(start, end), mapping, rest)
 }
 
 // cutLines drops the lines that a span touches, but keeps a comment after it.
@@ -228,20 +259,22 @@ func (f *File) tooIntricate(node *Node) error {
 	if !utf8.Valid(f.data) {
 		return fmt.Errorf("%s is not UTF-8, so it cannot be edited safely; save it as UTF-8", f.Path)
 	}
-	return fmt.Errorf("%s uses an anchor, a tag or a folded value, so it cannot be edited safely; write it out plainly", f.At(node))
+	return fmt.Errorf("%s uses an anchor, a tag, a folded value or an unusual layout, so it cannot be edited safely; write it out plainly", f.At(node))
 }
 
 func isFlow(node *Node) bool { return node.Style&yaml.FlowStyle != 0 }
 
 func quoteLike(model *Node, text string, inFlow bool) string {
 	// Only "name=value" is sure to stay a string without quotes.
-	plainIsSafe := strings.Contains(text, "=") && !strings.HasSuffix(text, ":") && !strings.Contains(text, " ") &&
-		(!inFlow || !strings.ContainsAny(text, ",:"))
+	plainIsSafe := strings.Contains(text, "=") && !strings.HasSuffix(text, ":") && (!inFlow || !strings.ContainsAny(text, ",:")) &&
+		!strings.ContainsAny(text[:1], "@,:") && !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@+=:,./~-()", r)
+	})
 	switch {
-	case model.Style == yaml.SingleQuotedStyle:
-		return "'" + text + "'"
+	case model.Style == yaml.SingleQuotedStyle && strconv.Quote(text) == `"`+text+`"`:
+		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	case model.Style == 0 && plainIsSafe:
 		return text
 	}
-	return `"` + text + `"`
+	return strconv.Quote(text)
 }

@@ -32,6 +32,9 @@ func (Distribution) Step(view *rootfs.View, release node.Release, want node.Want
 		line, editor = f.pods[want.Component].line, f.pods[want.Component]
 	}
 	if edit, found := flags.Next(line.Flags, want); found {
+		if want.Component == catalog.Kubelet {
+			edit = f.sparingKubeadm(edit, want, release.Version)
+		}
 		return edit.Make(editor)
 	}
 	return RemoveGate(view, f.config.Settings(want.Component)[want.Name].Source.Path, want.Name)

@@ -14,6 +14,7 @@ import (
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/flags"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/redact"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/systemd/unit"
 )
@@ -62,6 +63,7 @@ func read(view *rootfs.View, release node.Release) *files {
 	kubelet.Others = append(kubelet.Others, flags.Others(f.line.Flags)...)
 	kubelet.AzureEnvironmentFile = f.service.Env[azureEnvironmentVariable].Value
 	f.reportLost(kubelet.Settings)
+	f.checkKubeadmFile(release.Version)
 	f.nameNode(kubelet.Settings)
 	f.readStaticPods(f.absolute(cmp.Or(given["pod-manifest-path"].Value, podPath)), release)
 	return f
@@ -69,7 +71,7 @@ func read(view *rootfs.View, release node.Release) *files {
 
 func (f *files) recognize() string {
 	switch {
-	case slices.Contains(f.service.Expanded, "KUBELET_KUBEADM_ARGS"), slices.Contains(f.service.Expanded, "KUBELET_KUBECONFIG_ARGS"):
+	case slices.Contains(f.service.Expanded, kubeadmVariable), slices.Contains(f.service.Expanded, "KUBELET_KUBECONFIG_ARGS"):
 		return node.Kubeadm
 	case slices.Contains(f.service.Expanded, "KUBELET_CONFIG") &&
 		(f.view.Exists("/etc/kubernetes/azure.json") || f.service.Env["KUBELET_NODE_LABELS"].Name != ""):
@@ -103,11 +105,19 @@ func (f *files) reportMalformed(component catalog.Component, line flags.Line) {
 	fail := func(at rootfs.Place, message, fix string) {
 		f.config.Findings = append(f.config.Findings, finding.Fail(finding.FileInvalid, at, message, fix).Stops(component))
 	}
+	fix := "Write each flag as one list item, in the form --name=value."
+	if component == catalog.Kubelet {
+		fix = "Start each flag with two dashes, and put a comment on a line of its own: systemd passes on whatever follows a value."
+	}
 	for _, word := range line.Stray {
 		// The controller manager and the API server let an empty argument pass.
 		if word.Text != "" || component == catalog.Kubelet {
-			fail(word.At, fmt.Sprintf("the %s gets a word that is neither a flag nor a flag's value, and exits", component),
-				"Start each flag with two dashes, and put a comment on a line of its own: systemd passes on whatever follows a value.")
+			fail(word.At, fmt.Sprintf("the %s gets a word that is neither a flag nor a flag's value, and exits", component), fix)
+		}
+	}
+	for _, flag := range line.Flags {
+		if unknown, found := flag.Unknown(component); found {
+			f.config.Findings = append(f.config.Findings, unknown)
 		}
 	}
 	if word := line.Dangling; word != nil {
@@ -117,12 +127,12 @@ func (f *files) reportMalformed(component catalog.Component, line flags.Line) {
 
 // reportLost finds cloud flags that are written in the unit's files and never reach the kubelet.
 func (f *files) reportLost(settings node.Settings) {
-	unread := f.service.Unread(f.view, "/etc/default/kubelet", "/etc/sysconfig/kubelet", "/var/lib/kubelet/kubeadm-flags.env")
+	unread := f.service.Unread(f.view, "/etc/default/kubelet", "/etc/sysconfig/kubelet", kubeadmFile)
 	for _, lost := range slices.Concat(f.service.Lost, unread) {
 		for _, flag := range flags.CloudFlagsIn(service.Words(lost.Words)) {
 			settings.AddLost(flag.Name, flag.Value, flag.At)
 			if settings[flag.Name].Value != flag.Value && !node.IsOwnFile(lost.By.Path) {
-				shadowed := service.Shadowed(lost, flag.At, "--"+flag.Name+"="+flag.Value)
+				shadowed := service.Shadowed(lost, flag.At, "--"+flag.Name+"="+redact.Line(flag.Value))
 				f.config.Findings = append(f.config.Findings, shadowed.About(catalog.Kubelet))
 			}
 		}

@@ -2,14 +2,17 @@ package rancher
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/flags"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/yamlfile"
 )
 
 // Check finds the options that RKE2 or k3s refuses or passes over.
@@ -22,7 +25,7 @@ func (r Rules) Check() finding.List {
 		entry, why := r.Options.Last(key), r.whyNotTaken(key)
 		switch {
 		case !r.Options.Has(key) || why == "":
-		case entry.arg != nil || r.Product == node.K3s && r.Role == node.Agent:
+		case r.exitsOnUnknown(entry):
 			stop(entry, fmt.Sprintf("%s %s exits on %s: %s", r.Product, r.Role, key, why), "Remove "+key+" from this node.")
 		case !strings.HasSuffix(key, "-arg"):
 			found = append(found, finding.Warn(finding.SettingShadowed, entry.At,
@@ -44,7 +47,7 @@ func (r Rules) Check() finding.List {
 				"Remove "+ExternalIPKey+", or pass cloud-provider=external through kubelet-arg instead of naming the provider.")
 		}
 	}
-	return slices.Concat(found, r.checkName(), r.checkLists())
+	return slices.Concat(found, r.checkSpelling(), r.checkName(), r.checkLists())
 }
 
 // whyNotTaken says why this product and role has no such option, or returns "".
@@ -82,14 +85,15 @@ func (r Rules) checkLists() finding.List {
 	for _, component := range r.Components() {
 		kept, swallowed := r.entries(component)
 		for _, flag := range kept {
-			if flag.Name == "" {
+			if fault, fix := malformed(r.Options[argKeys[component]][flag.Index], flag); fault != "" {
 				found = append(found, finding.Fail(finding.FileInvalid, flag.At,
-					fmt.Sprintf("%s has an empty entry, which becomes the invalid flag --=true", argKeys[component]),
-					fmt.Sprintf("Remove it; for no entries write %s: []", argKeys[component])).Stops(component))
+					fmt.Sprintf("the %s exits because %s has %s", component, argKeys[component], fault), fix).Stops(component))
+			} else if unknown, is := flag.Unknown(component); is && !strings.ContainsAny(flag.Name[len(flag.Name)-1:], "+-") {
+				found = append(found, unknown)
 			}
 		}
 		for _, flag := range swallowed {
-			if catalog.IsCloudFlag(flag.Name) && !node.IsOwnFile(flag.At.Path) {
+			if node.IsCloudKey(flag.Name) && !node.IsOwnFile(flag.At.Path) {
 				found = append(found, finding.Warn(finding.SettingShadowed, flag.At,
 					fmt.Sprintf("%s=%s is dropped, because the entry before it has no \"=\"", flag.Name, flag.Value),
 					"Write every entry of kubelet-arg as name=value.").About(component))
@@ -97,6 +101,48 @@ func (r Rules) checkLists() finding.List {
 		}
 	}
 	return found
+}
+
+// malformed says why a list entry does not become a flag, or returns "".
+func malformed(entry Entry, flag flags.Flag) (fault, fix string) {
+	switch {
+	case entry.item != nil && !yamlfile.IsScalar(entry.item):
+		return "an entry that YAML reads as a structure, not as text", `Write it as "name=value", with "=" in place of ": ".`
+	case flag.Name == "":
+		return "an empty entry, which becomes the invalid flag --=true", "Remove it; write [] for a list with no entries."
+	case flag.Name[0] == '-' || strings.ContainsFunc(flag.Name, unicode.IsSpace):
+		return "an entry whose name is no flag's", `Write each flag as an entry of its own, in the form "name=value".`
+	}
+	return "", ""
+}
+
+// checkSpelling finds keys that were meant for the cloud, and that no role has.
+func (r Rules) checkSpelling() finding.List {
+	known := slices.Concat(ownKeys, slices.Sorted(maps.Values(argKeys)))
+	var found finding.List
+	for _, key := range slices.Sorted(maps.Keys(r.Options)) {
+		var fix string
+		if meant, slipped := flags.Misspelt(key, known...); slipped {
+			fix = "Spell it " + meant + "."
+		} else if slices.Contains([]string{catalog.CloudProvider, catalog.CloudConfig, catalog.ProviderID}, key) {
+			fix = fmt.Sprintf("It is a flag of the kubelet: write %s=VALUE under kubelet-arg.", key)
+		}
+		switch entry := r.Options.Last(key); {
+		case fix == "" || !r.Options.Has(key):
+		case r.exitsOnUnknown(entry):
+			found = append(found, finding.Fail(finding.FileInvalid, entry.keyAt(),
+				fmt.Sprintf("%s %s exits on %s: it has no such option", r.Product, r.Role, key), fix).Stops(catalog.Component(r.Product)))
+		default:
+			found = append(found, finding.Warn(finding.SettingShadowed, entry.keyAt(),
+				fmt.Sprintf("%s %s skips %s: it has no such option", r.Product, r.Role, key), fix))
+		}
+	}
+	return found
+}
+
+// exitsOnUnknown reports whether an option that this role lacks stops the start, rather than being skipped.
+func (r Rules) exitsOnUnknown(entry Entry) bool {
+	return entry.arg != nil || r.Product == node.K3s && r.Role == node.Agent
 }
 
 func normalBool(text string) string {

@@ -37,7 +37,9 @@ func (f *files) stepOption(want node.Want) error {
 	if i := slices.IndexFunc(entries, f.beatsDropIn); i >= 0 {
 		return f.removeOption(entries[i])
 	}
-	switch winner := f.Options.Last(want.Name); {
+	switch winner, setter := f.Options.Last(want.Name), f.merged.Setters[want.Name]; {
+	case want.Value != "" && f.beatsDropIn(setter):
+		return f.removeOption(setter) // an empty list, which has no entry to find it by
 	case want.Value != "":
 		return f.editDropIn(func(own *dropIn) { own.set(want.Name, want.Value) })
 	// An option that this role lacks is better gone than cancelled.
@@ -65,9 +67,12 @@ func (f *files) stepFlag(want node.Want) error {
 	key := argKeys[want.Component]
 	listed := slices.DeleteFunc(f.Flags(want.Component), func(flag flags.Flag) bool { return flag.DerivedFrom != "" })
 	edit, found := flags.Next(listed, want)
+	// A later entry overrides a value, and an empty provider stands for none. Gates
+	// share an entry with others, and releases differ in how they join two.
+	canOverride := want.Value != "" && edit.Name != catalog.FeatureGates || want.Name == catalog.CloudProvider && !want.Strict
 	if setting := f.config.Settings(want.Component)[want.Name]; !found && setting.InConfigFile {
 		return kubelet.RemoveGate(f.view, setting.Source.Path, want.Name)
-	} else if !found {
+	} else if !found && !canOverride {
 		return fmt.Errorf("%s derives it from %s", f.Product, setting.DerivedFrom)
 	}
 	text := edit.Name + "=" + edit.Value
@@ -75,8 +80,6 @@ func (f *files) stepFlag(want node.Want) error {
 		return f.appendEntry(key, text)
 	}
 	old := f.Options[key][edit.Old.Index]
-	// A later entry overrides a value, and an empty provider stands for none.
-	canOverride := want.Value != "" || want.Name == catalog.CloudProvider && want.Component == catalog.Kubelet && !want.Strict
 	switch {
 	case canOverride && !f.beatsDropIn(old) && !node.IsOwnFile(old.At.Path):
 		return f.appendEntry(key, text)
@@ -92,9 +95,6 @@ func (f *files) stepFlag(want node.Want) error {
 func (f *files) appendEntry(key, text string) error {
 	// A plain key in a later file would erase what the drop-in appends.
 	if setter := f.merged.Setters[key]; f.beatsDropIn(setter) {
-		if !yamlfile.IsList(setter.pair.Value) {
-			return errors.New(setter.At.String() + " replaces " + key + " after kubemoor's drop-in; write it as " + key + "+ or as a list")
-		}
 		return f.save(setter.file)(setter.file.Append(setter.pair, text))
 	}
 	return f.editDropIn(func(own *dropIn) { own.add(key+"+", text) })

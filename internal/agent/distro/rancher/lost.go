@@ -9,6 +9,7 @@ import (
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/flags"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/redact"
 	"kubemoor/internal/agent/yamlfile"
 )
 
@@ -16,7 +17,7 @@ import (
 func (r Rules) cloudEntries(component catalog.Component, options Options) []flags.Flag {
 	r.Options = options
 	kept, _ := r.entries(component)
-	return slices.DeleteFunc(kept, func(f flags.Flag) bool { return !catalog.IsCloudFlag(f.Name) })
+	return slices.DeleteFunc(kept, func(f flags.Flag) bool { return !node.IsCloudKey(f.Name) })
 }
 
 // reportLost finds cloud settings that a later file, or systemd, keeps from arriving.
@@ -28,22 +29,36 @@ func (f *files) reportLost() {
 			if settings[flag.Name].Value != flag.Value {
 				f.config.Findings = append(f.config.Findings, finding.Warn(finding.SettingShadowed, flag.At,
 					fmt.Sprintf("%s=%s is written at %s but has no effect: %s at %s replaces the whole list",
-						flag.Name, flag.Value, flag.At, key, f.merged.Setters[key].At),
+						flag.Name, redact.Line(flag.Value), flag.At, key, f.merged.Setters[key].At),
 					fmt.Sprintf("Add the entry under %s+ in a drop-in that sorts later.", key)).About(name))
 			}
 		}
 	}
+	for _, key := range ownKeys {
+		if by := f.merged.Setters[key].At; !f.Options.Has(key) && f.merged.Replaced.Has(key) && !node.IsOwnFile(by.Path) {
+			at := f.merged.Replaced.Last(key).At
+			f.config.Findings = append(f.config.Findings, finding.Warn(finding.SettingShadowed, at,
+				fmt.Sprintf("%s is written at %s but has no effect: the empty list at %s cancels it", key, at, by), "Remove the one that you do not want."))
+		}
+	}
+	f.reportLostInUnit()
+}
+
+func (f *files) reportLostInUnit() {
 	for _, lost := range f.service.Lost {
+		if node.IsOwnFile(lost.By.Path) {
+			continue
+		}
 		for key, variable := range variables {
-			if lost.Variable == variable && len(lost.Words) > 0 && lost.Words[0].Text != f.Options.Last(key).Text {
+			// A variable that is in force needs no place in ExecStart.
+			inForce := f.service.Env[variable].At == lost.At
+			if lost.Variable == variable && f.Product == node.RKE2 && !inForce && lost.Words[0].Text != f.Options.Last(key).Text {
 				f.config.Findings = append(f.config.Findings, service.Shadowed(lost, lost.At, variable))
 			}
 		}
-		if !node.IsOwnFile(lost.By.Path) {
-			f.eachUnmet(commandLine(service.Words(lost.Words), 0), func(entry Entry, setting string) {
-				f.config.Findings = append(f.config.Findings, service.Shadowed(lost, entry.At, setting))
-			})
-		}
+		f.eachUnmet(commandLine(service.Words(lost.Words), 0), func(entry Entry, setting string) {
+			f.config.Findings = append(f.config.Findings, service.Shadowed(lost, entry.At, setting))
+		})
 	}
 }
 
@@ -76,7 +91,7 @@ func (f *files) eachUnmet(options Options, visit func(entry Entry, setting strin
 	for _, name := range f.Components() {
 		for _, flag := range f.cloudEntries(name, options) {
 			if f.config.Settings(name)[flag.Name].Value != flag.Value {
-				visit(Entry{At: flag.At}, flag.Name+"="+flag.Value)
+				visit(Entry{At: flag.At}, flag.Name+"="+redact.Line(flag.Value))
 			}
 		}
 	}

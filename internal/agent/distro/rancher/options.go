@@ -25,6 +25,14 @@ type Entry struct {
 	variable string
 }
 
+// keyAt is the line of the option's name, which in a list is not that of its value.
+func (e Entry) keyAt() rootfs.Place {
+	if e.file != nil {
+		return e.file.At(e.pair.Key)
+	}
+	return e.At
+}
+
 // Options holds the values of each option, weakest first.
 type Options map[string][]Entry
 
@@ -84,12 +92,18 @@ func (m Merged) add(file *yamlfile.File, pair yamlfile.Pair) {
 	earlier, seen := m.Options[key]
 	if appends && seen {
 		// Appending treats a null on either side as an empty list.
-		isNull := func(e Entry) bool { return yamlfile.IsNull(e.pair.Value) }
-		m.Options[key] = append(slices.DeleteFunc(earlier, isNull), slices.DeleteFunc(entries, isNull)...)
+		m.Options[key] = append(withoutNull(earlier), withoutNull(entries)...)
 		return
 	}
 	m.Replaced[key] = append(m.Replaced[key], earlier...)
 	m.Options[key], m.Setters[key] = entries, Entry{At: file.At(pair.Key), file: file, pair: pair}
+}
+
+func withoutNull(entries []Entry) []Entry {
+	if len(entries) == 1 && yamlfile.IsNull(entries[0].pair.Value) {
+		return nil
+	}
+	return entries
 }
 
 // dropIns lists the folder beside the main file: those that are read, and those passed over.

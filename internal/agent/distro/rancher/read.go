@@ -86,9 +86,9 @@ func (d Distribution) read(view *rootfs.View, version catalog.Version) *files {
 // readOptions ranks the sources: command line over files over environment.
 func (f *files) readOptions(given Options) {
 	prefix := strings.ToUpper(f.Product)
-	f.main = cmp.Or(f.service.Env[prefix+"_CONFIG_FILE"].Value, firstText(given["config"]), "/etc/rancher/"+f.Product+"/config.yaml")
+	f.main = cmp.Or(f.service.Env[prefix+"_CONFIG_FILE"].Value, firstText(given["config"]), f.defaultMain())
 	f.inputs = slices.Concat([]string{f.service.Path, f.main, f.main + ".d"}, f.service.DropIns, f.service.EnvironmentFiles)
-	f.merged = Merge(f.readConfigFiles())
+	f.merged = Merge(f.readConfigFiles(firstText(given["config"])))
 	f.Options = maps.Clone(f.merged.Options)
 	for key, entries := range given {
 		f.Options[key] = slices.Concat(f.Options[key], entries)
@@ -111,7 +111,10 @@ func firstText(entries []Entry) string {
 	return entries[0].Text
 }
 
-func (f *files) readConfigFiles() []*yamlfile.File {
+func (f *files) defaultMain() string { return "/etc/rancher/" + f.Product + "/config.yaml" }
+
+// readConfigFiles parses the main file and its drop-ins. named is the file of --config, which may have lost.
+func (f *files) readConfigFiles(named string) []*yamlfile.File {
 	if strings.Contains(f.main, "://") {
 		f.config.Unreadable = true
 		f.config.Findings = append(f.config.Findings, finding.Fail(finding.NodeUnrecognized, rootfs.Place{Path: f.service.Path},
@@ -135,9 +138,14 @@ func (f *files) readConfigFiles() []*yamlfile.File {
 			f.config.Fail(err.At, f.Product+" cannot start: "+err.Cause, "Correct the file. Until then kubemoor changes nothing.")
 		}
 	}
-	for _, name := range append(skipped, strings.TrimSuffix(f.main, ".yaml")+".yml") {
-		isBackup := strings.Contains(strings.ToLower(path.Base(name)), ".yaml") || strings.Contains(path.Base(name), ".yml.")
-		if file, err := yamlfile.Read(f.view, name); err == nil && !isBackup {
+	skipped = slices.DeleteFunc(skipped, func(name string) bool {
+		return strings.Contains(strings.ToLower(path.Base(name)), ".yaml") || strings.Contains(path.Base(name), ".yml.") // a backup
+	})
+	for _, name := range append(skipped, strings.TrimSuffix(f.main, ".yaml")+".yml", f.defaultMain(), cmp.Or(named, f.main)) {
+		if name == f.main {
+			continue
+		}
+		if file, err := yamlfile.Read(f.view, name); err == nil {
 			f.noteUnread(file, file.Top, f.Product+" does not read this file", "Move the setting to "+f.main+", or to a .yaml file in "+f.main+".d.")
 		}
 	}

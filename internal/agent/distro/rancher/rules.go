@@ -149,15 +149,16 @@ func (r Rules) Flags(component catalog.Component) []flags.Flag {
 	own, _ := r.entries(component)
 	// A plain entry replaces the default, "name-=" goes before it and "name+=" after.
 	var before, after []flags.Flag
+	seen := map[string]bool{}
 	for _, flag := range own {
 		name := strings.TrimRight(flag.Name, "+-")
 		list := &after
 		if strings.HasSuffix(flag.Name, "-") {
 			list = &before
-		} else if name == flag.Name && !slices.ContainsFunc(slices.Concat(before, after), func(f flags.Flag) bool { return f.Name == name }) {
+		} else if name == flag.Name && !seen[name] {
 			defaults = slices.DeleteFunc(defaults, func(f flags.Flag) bool { return f.Name == name })
 		}
-		flag.Name = name
+		flag.Name, seen[name] = name, true
 		*list = append(*list, flag)
 	}
 	slices.Reverse(before)

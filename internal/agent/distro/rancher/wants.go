@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 
@@ -14,6 +15,11 @@ func (d Distribution) Wants(config *node.Config, target node.Target) ([]node.Wan
 	controller := target.ControllerAt(own.Version)
 	if controller == node.InTree && d.Product == node.K3s {
 		return nil, errors.New("k3s has no in-tree providers")
+	}
+
+	// The provider name has to go, and the path must not go with it.
+	if controller == node.InTree && own.Settings.Has(ExternalIPKey) {
+		target.CloudConfig = cmp.Or(target.CloudConfig, own.Settings[ConfigKey].Value)
 	}
 
 	var wants []node.Want
@@ -60,8 +66,7 @@ func providerWants(config *node.Config, target node.Target, controller node.Cont
 	own := config.Components[config.Main]
 	name := node.Want{Name: NameKey, Value: catalog.External}
 	switch {
-	case controller == node.Embedded, controller == node.NoController,
-		controller == node.External && own.Settings.Has(ExternalIPKey):
+	case controller == node.Embedded, controller == node.NoController, own.Settings.Has(ExternalIPKey):
 		// Even an empty name counts as set.
 		return []node.Want{{Name: NameKey, Strict: true}, {Name: ConfigKey, Strict: true}}
 	case controller == node.InTree:
