@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -39,7 +38,7 @@ func findSource(opts Options) (source, error) {
 	if opts.InCluster && host != "" && port != "" {
 		dir := cmp.Or(opts.serviceAccountDir, podServiceAccountDir)
 		if _, err := os.Stat(filepath.Join(dir, "token")); !rootfs.IsAbsent(err) {
-			return serviceAccountSource(dir, net.JoinHostPort(host, port))
+			return serviceAccountSource(dir, podServer(opts, dir, host, port))
 		}
 	}
 	return kubeletSource(opts)
@@ -58,10 +57,10 @@ func kubeletSource(opts Options) (source, error) {
 
 // serviceAccountSource words a service account as a kubeconfig, so that there
 // is one way to load and renew credentials.
-func serviceAccountSource(dir, address string) (source, error) {
+func serviceAccountSource(dir string, server *clientcmdapi.Cluster) (source, error) {
 	const name = "pod"
 	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, CertificateAuthority: filepath.Join(dir, "ca.crt")}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: server},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {TokenFile: filepath.Join(dir, "token")}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
