@@ -1,0 +1,85 @@
+{{- $agent := list . "agent" }}
+{{- $enforcing := include "kubemoor.enforcing" . }}
+{{- $folders := (include "kubemoor.hostPaths" . | fromYaml).folders }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "kubemoor.metadata" $agent | nindent 2 }}
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  selector:
+    {{- include "kubemoor.selector" $agent | nindent 4 }}
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: {{ .Values.agent.maxUnavailable }}
+  template:
+    metadata:
+      {{- include "kubemoor.podMetadata" $agent | nindent 6 }}
+    spec:
+      {{- include "kubemoor.podSpec" $agent | nindent 6 }}
+      hostNetwork: true
+      containers:
+        - name: agent
+          {{- include "kubemoor.container" $agent | nindent 10 }}
+          args:
+            - run
+            - --root=/host
+            - --config=/etc/kubemoor/intent/config.yaml
+            - --listen=:{{ .Values.agent.port }}
+            - --log-level={{ .Values.agent.logLevel }}
+            {{- if not $enforcing }}
+            - --observe
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            {{- include "kubemoor.apiServerEnv" . | nindent 12 }}
+          securityContext:
+            # The kubelet's files are root's alone.
+            runAsUser: 0
+            runAsGroup: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            # SELinux keeps the usual container type from the node's files.
+            seLinuxOptions: {type: spc_t}
+            capabilities:
+              drop: [ALL]
+              {{- if $enforcing }}
+              # To rewrite a file that is not root's, and keep its owner and mode.
+              add: [CHOWN, DAC_OVERRIDE, FOWNER]
+              {{- end }}
+          volumeMounts:
+            - {name: intent, mountPath: /etc/kubemoor/intent, readOnly: true}
+            {{- range $i, $name := .Values.secrets }}
+            - {name: secret-{{ $i }}, mountPath: /etc/kubemoor/secrets/{{ $name }}, readOnly: true}
+            {{- end }}
+            {{- range $i, $folder := $folders }}
+            {{- $readOnly := not (and $enforcing .writable) }}
+            - name: host-{{ $i }}
+              mountPath: {{ print "/host" .path | quote }}
+              readOnly: {{ $readOnly }}
+              {{- if .propagate }}
+              mountPropagation: HostToContainer
+              {{- else if and $readOnly (semverCompare ">=1.31.0-0" $.Capabilities.KubeVersion.Version) }}
+              recursiveReadOnly: IfPossible
+              {{- end }}
+            {{- end }}
+            {{- range .Values.agent.hiddenHostPaths }}
+            - {name: empty, mountPath: {{ print "/host" . | quote }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: intent
+          configMap: {name: {{ include "kubemoor.fullname" . }}-intent}
+        {{- range $i, $name := .Values.secrets }}
+        - name: secret-{{ $i }}
+          # A missing Secret is a finding, and must not keep the agent from starting.
+          secret: {secretName: {{ quote $name }}, optional: true, defaultMode: 256}
+        {{- end }}
+        {{- range $i, $folder := $folders }}
+        - name: host-{{ $i }}
+          hostPath: {path: {{ .from | default .path | quote }}, type: Directory{{ if .create }}OrCreate{{ end }}}
+        {{- end }}
+        - name: empty
+          emptyDir: {}

@@ -1,0 +1,47 @@
+{{- if .Values.reporter.enabled }}
+{{- $reporter := list . "reporter" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "kubemoor.metadata" $reporter | nindent 2 }}
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  replicas: 1
+  # On the host network a second pod could not have the port.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  selector:
+    {{- include "kubemoor.selector" $reporter | nindent 4 }}
+  template:
+    metadata:
+      {{- include "kubemoor.podMetadata" $reporter | nindent 6 }}
+    spec:
+      {{- include "kubemoor.podSpec" $reporter | nindent 6 }}
+      hostNetwork: {{ .Values.reporter.hostNetwork }}
+      containers:
+        - name: reporter
+          {{- include "kubemoor.container" $reporter | nindent 10 }}
+          args: [report, "--listen=:{{ .Values.reporter.port }}"]
+          {{- with include "kubemoor.apiServerEnv" . }}
+          env:
+            {{- . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            capabilities:
+              drop: [ALL]
+---
+{{ include "kubemoor.account" $reporter }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kubemoor.metadata" $reporter | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+{{- end }}
