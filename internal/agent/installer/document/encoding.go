@@ -1,0 +1,46 @@
+package document
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unicode/utf16"
+)
+
+// encoding is how a file was saved.
+type encoding struct {
+	mark string
+	// order is nil for UTF-8.
+	order interface {
+		binary.ByteOrder
+		binary.AppendByteOrder
+	}
+}
+
+func decode(data []byte) (string, encoding) {
+	for _, saved := range []encoding{{"\ufeff", nil}, {"\xff\xfe", binary.LittleEndian}, {"\xfe\xff", binary.BigEndian}} {
+		rest, marked := bytes.CutPrefix(data, []byte(saved.mark))
+		if !marked {
+			continue
+		}
+		if saved.order == nil {
+			return string(rest), saved
+		}
+		units := make([]uint16, len(rest)/2)
+		for i := range units {
+			units[i] = saved.order.Uint16(rest[2*i:])
+		}
+		return string(utf16.Decode(units)), saved
+	}
+	return string(data), encoding{}
+}
+
+func (e encoding) encode(text string) []byte {
+	data := []byte(e.mark)
+	if e.order == nil {
+		return append(data, text...)
+	}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = e.order.AppendUint16(data, unit)
+	}
+	return data
+}

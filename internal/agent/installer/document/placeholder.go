@@ -1,0 +1,70 @@
+package document
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var (
+	placeholder = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\$\{[^{}\n]+\}|\{\{[^{}\n]+\}\}`)
+	})
+	directiveLine = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^[ \t]*(\$\{.*\}|%\{.*\}|\{\{.*\}\}|\{%.*%\}|\{#.*#\})[ \t]*\r?$`)
+	})
+	shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$[A-Z_(]`) })
+)
+
+// IsPlaceholder reports whether text holds ${name}, $NAME or {{ name }}, so
+// that its real value is not known and must not be judged.
+func IsPlaceholder(text string) bool {
+	return strings.ContainsAny(text, "${") && (placeholder().MatchString(text) || shellVariable().MatchString(text))
+}
+
+// maskBase shifts punctuation into the private use area, where YAML sees only
+// letters. A character stays one character, so lines and columns stay true.
+const maskBase = 0xF700
+
+func maskPlaceholders(text string) string {
+	if !strings.Contains(text, "${") && !strings.Contains(text, "{{") {
+		return text
+	}
+	return placeholder().ReplaceAllStringFunc(text, func(match string) string {
+		if strings.Count(match, `"`)%2 == 1 { // it runs past the end of a string
+			return match
+		}
+		return strings.Map(func(r rune) rune {
+			if strings.ContainsRune(`{}[],:#"'\`, r) {
+				return maskBase + r
+			}
+			return r
+		}, match)
+	})
+}
+
+func unmaskText(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > maskBase && r < maskBase+0x80 {
+			return r - maskBase
+		}
+		return r
+	}, text)
+}
+
+func unmask(node *Node) {
+	for _, text := range []*string{&node.Value, &node.HeadComment, &node.LineComment, &node.FootComment} {
+		*text = unmaskText(*text)
+	}
+	for _, inner := range node.Content {
+		unmask(inner)
+	}
+}
+
+// hideDirectives turns lines such as {% if x %} into comments of the same length.
+func hideDirectives(text string) string {
+	return directiveLine().ReplaceAllStringFunc(text, func(line string) string {
+		start := len(line) - len(strings.TrimLeft(line, " \t"))
+		return line[:start] + "#" + line[start+1:]
+	})
+}

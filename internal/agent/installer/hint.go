@@ -1,0 +1,20 @@
+package installer
+
+import (
+	"strings"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/installer/document"
+)
+
+const hintPrefix = "# kubemoor.io/provider: "
+
+// ProviderHint is a comment line that names the cloud, for formats that only say "external".
+func ProviderHint(provider string) string { return hintPrefix + provider + "\n" }
+
+// HintedProvider returns the provider that a file's ProviderHint names.
+func HintedProvider(file *document.File) (catalog.Provider, bool) {
+	_, rest, _ := strings.Cut(file.Text(), hintPrefix)
+	name, _, _ := strings.Cut(rest, "\n")
+	return catalog.Named(strings.TrimSpace(name))
+}
