@@ -74,10 +74,10 @@ func (d *daemon) takeTurn(ctx context.Context, change *Change) (done func(), obs
 		return nil, waiting("the next maintenance window opens at "+opens.Format(time.RFC3339), "Wait, or run kubemoor apply on the node.")
 	}
 	request := rollout.Request{
-		ControlPlane: roleOf(snapshot.Config) == node.ControlPlane, Change: d.fleetChange(change),
+		ControlPlane: roleOf(snapshot.Config) == node.ControlPlane, Change: d.fleetChange(change), Intent: shortDigest(in.Written),
 		Limit: cmp.Or(in.Rollout.Workers, 1), Pace: in.HealthyFor(), Earlier: d.turn.result(snapshot.State),
 	}
-	if request.Change == d.turn.change && time.Now().Before(d.turn.askAt) {
+	if request.Change+request.Intent == d.turn.change && time.Now().Before(d.turn.askAt) {
 		return nil, d.turn.obstacle
 	}
 
@@ -88,7 +88,7 @@ func (d *daemon) takeTurn(ctx context.Context, change *Change) (done func(), obs
 		answer, err = d.turn.member.Acquire(ctx, api, request)
 		d.turn.settled = d.turn.settled && err == nil && !answer.Granted
 	}
-	d.turn.change, d.turn.askAt = request.Change, time.Now().Add(answer.Retry)
+	d.turn.change, d.turn.askAt = request.Change+request.Intent, time.Now().Add(answer.Retry)
 	switch {
 	case answer.Granted:
 		d.turn.change, d.turn.askAt = "", time.Time{}
@@ -141,13 +141,17 @@ func (d *daemon) fleetChange(change *Change) string {
 	if d.source.inRoot {
 		text = strings.NewReplacer(cmp.Or(in.ProviderID, "\x00"), "", cmp.Or(in.NodeIP, "\x00"), "").Replace(text)
 	}
-	// A rotated secret is a new change too, but the Lease must not help to guess it.
-	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q", text)
+	// A rotated secret is a new change too. Only a few bits of its digest go in,
+	// so that the Lease is of no use for guessing it.
 	for _, file := range change.Want.Files {
 		if file.Supplied {
-			_, _ = fmt.Fprint(hash, state.Digest(file.Content)[:3])
+			text += state.Digest(file.Content)[:3]
 		}
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:8])
+	return shortDigest([]byte(text))
+}
+
+func shortDigest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
 }

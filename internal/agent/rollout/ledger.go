@@ -30,6 +30,8 @@ type Slot struct {
 	Node         string `json:"node"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
 	Change       string `json:"change"`
+	// Intent is as in Request.
+	Intent string `json:"intent,omitempty"`
 	// Taken is by the holder's clock, and only the holder compares it.
 	Taken time.Time `json:"taken"`
 	// Beat goes up while the holder lives. Others time it by their own clocks.
@@ -43,6 +45,8 @@ type Halt struct {
 	Change string `json:"change"`
 	Node   string `json:"node"`
 	Reason string `json:"reason"`
+	// Intent is what that node had, as in Request.
+	Intent string `json:"intent,omitempty"`
 	// Suspected is set if the node's agent went silent. It may come back and finish.
 	Suspected bool `json:"suspected,omitempty"`
 }

@@ -24,6 +24,8 @@ type Request struct {
 	ControlPlane bool
 	// Change is the same on every node that is given the same change.
 	Change string
+	// Intent names this node's own form of it, with its ID and address.
+	Intent string
 	// Limit is how many nodes may hold a slot at once.
 	Limit int
 	// Pace is how long a restart takes at the least. Polls and renewals follow it.
@@ -109,6 +111,10 @@ func (m *Member) Acquire(ctx context.Context, api API, request Request) (Answer,
 }
 
 func (m *Member) decide(ctx context.Context, api API, ledger *Ledger, request Request) (Answer, error) {
+	// The fault may have lain in the node's own ID or address, which has been corrected.
+	ledger.Halts = slices.DeleteFunc(ledger.Halts, func(h Halt) bool {
+		return h.Node == m.Node && h.Change == request.Change && h.Intent != "" && h.Intent != request.Intent
+	})
 	if halt, halted := ledger.haltOn(request.Change, m.Node); halted {
 		ledger.free(m.Node)
 		return Answer{Halt: &halt}, nil
@@ -131,7 +137,7 @@ func (m *Member) decide(ctx context.Context, api API, ledger *Ledger, request Re
 	ledger.acquit(m.Node)
 	ledger.free(m.Node)
 	ledger.Slots = append(ledger.Slots, Slot{
-		Node: m.Node, ControlPlane: request.ControlPlane, Change: request.Change,
+		Node: m.Node, ControlPlane: request.ControlPlane, Change: request.Change, Intent: request.Intent,
 		Taken: m.Now().UTC().Round(0), Seconds: int(beatsPerLife * max(request.Pace, time.Second) / time.Second),
 	})
 	return Answer{Granted: true}, nil
@@ -225,7 +231,7 @@ func (m *Member) report(ledger *Ledger, slot Slot, result Result) bool {
 	case result.Proven:
 		ledger.prove(slot.Change)
 	case result.Failure != "" && result.FailedAt.After(slot.Taken):
-		ledger.halt(Halt{Change: slot.Change, Node: m.Node, Reason: fmt.Sprintf("it was rolled back there (%s)", result.Failure)})
+		ledger.halt(Halt{Change: slot.Change, Intent: slot.Intent, Node: m.Node, Reason: fmt.Sprintf("it was rolled back there (%s)", result.Failure)})
 	default:
 		return false
 	}

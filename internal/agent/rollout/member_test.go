@@ -164,6 +164,19 @@ func TestFailureIsReportedEvenIfTheIntentHasMovedOn(t *testing.T) {
 	f.expect(f.member("b"), worker("bad", 2), "halted")
 }
 
+func TestCorrectingTheFailedNodesOwnValuesLiftsTheHalt(t *testing.T) {
+	f := newFleet(t)
+	a, b, request := f.member("a"), f.member("b"), worker("x", 2)
+	request.Intent = "typo"
+	f.expect(a, request, "granted")
+	f.release(a, f.failure())
+	f.expect(a, request, "halted")
+	request.Intent = "corrected"
+	f.expect(b, request, "halted")
+	f.expect(a, request, "granted")
+	f.expect(b, request, "granted")
+}
+
 func TestOldFailureHaltsNothing(t *testing.T) {
 	f := newFleet(t)
 	a, old := f.member("a"), f.failure()

@@ -1,0 +1,303 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"kubemoor/internal/agent/rollout"
+	"kubemoor/test/apiserver"
+	"kubemoor/test/testnode"
+)
+
+const (
+	fleetSize         = 50
+	fleetControlPlane = 3
+	fleetLimit        = 5
+	fleetHealthyFor   = 2 * time.Second
+	// The stand-in kubelet exits on this address.
+	fatalIP      = "192.0.2.66"
+	fleetMetrics = "http://127.0.0.1:9000/metrics"
+)
+
+// Fifty real kubelets do not fit on one machine. This one logs each start.
+const fleetKubelet = `#!/bin/sh
+echo "$(date +%s%N) $*" >>/var/log/starts
+case "$*" in *` + fatalIP + `*) exit 1 ;; esac
+while :; do sleep 1000; done
+`
+
+// These are the rights that docs/rollout.md lists, and the watch on the own Node.
+const fleetRights = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: fleet}
+rules:
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [kubemoor-rollout], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: fleet}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fleet}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: fleet}]
+`
+
+// fleet is many nodes, each with real systemd and a real agent, around one real API server.
+type fleet struct {
+	t      *testing.T
+	server *apiserver.Server
+	nodes  []*testnode.Node
+}
+
+func fleetName(i int) string { return "node-" + strconv.Itoa(i) }
+
+func newFleet(t *testing.T, size int) *fleet {
+	f := &fleet{t: t, server: apiserver.New(t)}
+	f.server.Apply(fleetRights)
+	agentConfig := f.server.UserKubeconfig("fleet")
+	for i := range size {
+		node, labels := testnode.Boot(t), "{}"
+		f.nodes = append(f.nodes, node)
+		node.Tunnel(strings.TrimPrefix(f.server.URL, "https://"))
+		if i < fleetControlPlane {
+			labels = `{node-role.kubernetes.io/control-plane: ""}`
+			node.WriteFile("/manifests/kube-apiserver.yaml", "kind: Pod\nspec: {containers: [{name: kube-apiserver, command: [kube-apiserver]}]}\n")
+		}
+		f.api(http.MethodPost, "/api/v1/nodes", fmt.Sprintf(
+			`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: %s}, status: {conditions: [{type: Ready, status: "True"}]}}`, fleetName(i), labels))
+		node.Install(agentConfig, "/etc/kubemoor/kubeconfig")
+		node.Install(f.server.NodeKubeconfig(fleetName(i)), "/etc/kubelet.conf")
+		node.WriteFile("/usr/bin/kubelet", fleetKubelet)
+		node.WriteFile("/etc/kubemoor/config.yaml", fleetIntent("192.0.2.1", ""))
+		node.WriteFile("/etc/default/kubelet", "ARGS=--node-ip=192.0.2.1\n")
+		node.WriteFile("/etc/default/kubemoor", "ARGS=--kubeconfig=/etc/kubemoor/kubeconfig\n")
+		node.WriteFile("/etc/systemd/system/kubelet.service", "[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nRestartSec=500ms\n"+
+			"EnvironmentFile=/etc/default/kubelet\nExecStart=/usr/bin/kubelet --kubeconfig=/etc/kubelet.conf --pod-manifest-path=/manifests $ARGS\n")
+		node.WriteFile("/etc/systemd/system/kubemoor.service", "[Service]\nType=notify\nRestart=always\nEnvironmentFile=/etc/default/kubemoor\n"+
+			"ExecStart=/usr/local/bin/kubemoor run --kubernetes-version 1.34.3 --listen 127.0.0.1:9000 --node-name "+fleetName(i)+" $ARGS\n")
+		node.Shell("chmod +x /usr/bin/kubelet; systemctl stop containerd; systemctl start kubelet kubemoor")
+	}
+	return f
+}
+
+func fleetIntent(ip, more string) string {
+	return fmt.Sprintf("# to %s\napiVersion: kubemoor.io/v1\nkind: NodeCloudConfig\nprovider: none\nnodeIP: %s\n%s",
+		strings.ReplaceAll(ip, ".", "-"), ip, more)
+}
+
+func (f *fleet) api(method, path, body string) []byte {
+	f.t.Helper()
+	answer, err := f.server.Do(method, path, body)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return answer
+}
+
+func (f *fleet) rollOut(ip string) {
+	for _, node := range f.nodes {
+		node.WriteFile("/etc/kubemoor/config.yaml", fleetIntent(ip, fmt.Sprintf("rollout: {workers: %d}\nrestart: {healthyFor: %s}\n", fleetLimit, fleetHealthyFor)))
+	}
+}
+
+func (f *fleet) ledger() (ledger rollout.Ledger, err error) {
+	answer, err := f.server.Do(http.MethodGet, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/"+rollout.LeaseName, "")
+	if err != nil {
+		return ledger, err
+	}
+	var lease struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	if err = json.Unmarshal(answer, &lease); err == nil {
+		err = json.Unmarshal([]byte(lease.Metadata.Annotations["kubemoor.io/rollout"]), &ledger)
+	}
+	return ledger, err
+}
+
+// holders waits until some nodes hold slots, and returns them.
+func (f *fleet) holders(atLeast int) (holders []*testnode.Node) {
+	f.nodes[0].Eventually("slots are taken", func() error {
+		ledger, err := f.ledger()
+		if err != nil || len(ledger.Slots) < atLeast {
+			return fmt.Errorf("%+v, %v", ledger, err) //nolint:errorlint // it may be nil
+		}
+		for _, slot := range ledger.Slots {
+			i, _ := strconv.Atoi(strings.TrimPrefix(slot.Node, "node-"))
+			holders = append(holders, f.nodes[i])
+		}
+		return nil
+	})
+	return holders
+}
+
+type kubeletStart struct {
+	node int
+	at   time.Time
+	args string
+}
+
+// starts is the kubelets' own record of their restarts, so it does not rest on the agents' word.
+func (f *fleet) starts() (starts []kubeletStart) {
+	for i, node := range f.nodes {
+		for _, line := range strings.Split(node.Run("cat", "/var/log/starts"), "\n")[1:] {
+			nanos, args, _ := strings.Cut(line, " ")
+			at, _ := strconv.ParseInt(nanos, 10, 64)
+			starts = append(starts, kubeletStart{i, time.Unix(0, at), args})
+		}
+	}
+	return starts
+}
+
+// peak is the most nodes that were restarting at once. A restart lasts healthyFor at the least.
+func peak(starts []kubeletStart, among int) (most int) {
+	for _, start := range starts {
+		busy := map[int]bool{}
+		for _, other := range starts {
+			if since := start.at.Sub(other.at); since >= 0 && since < fleetHealthyFor && other.node < among {
+				busy[other.node] = true
+			}
+		}
+		most = max(most, len(busy))
+	}
+	return most
+}
+
+func kubeletRunsWith(node *testnode.Node, ip string) func() error {
+	return func() error {
+		if unit := node.Unit("kubelet"); !slices.Contains(unit.Argv, "--node-ip="+ip) {
+			return fmt.Errorf("the kubelet is %+v", unit)
+		}
+		return nil
+	}
+}
+
+func reportsFinding(node *testnode.Node, ids ...string) func() error {
+	return func() error {
+		page, err := node.Get(fleetMetrics)
+		if err == nil && !slices.ContainsFunc(ids, func(id string) bool { return strings.Contains(page, `{id="`+id+`"`) }) {
+			err = fmt.Errorf("none of %v is reported", ids)
+		}
+		return err
+	}
+}
+
+func TestFleetRollout(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, fleetSize)
+	kill := func(node *testnode.Node) { node.Run("systemctl", "kill", "--signal=KILL", "kubemoor") }
+
+	// A good change reaches every node, although agents die and the API server restarts.
+	f.rollOut("192.0.2.2")
+	for _, holder := range f.holders(2) {
+		kill(holder)
+	}
+	f.server.Restart()
+	for _, node := range f.nodes {
+		node.Within(5*time.Minute, "the kubelet has the change", kubeletRunsWith(node, "192.0.2.2"))
+	}
+	f.nodes[0].Eventually("every slot is free again", func() error {
+		if ledger, err := f.ledger(); err != nil || len(ledger.Slots)+len(ledger.Halts) > 0 {
+			return fmt.Errorf("%+v, %v", ledger, err) //nolint:errorlint // it may be nil
+		}
+		return nil
+	})
+	starts := f.starts()
+	all, controlPlane := peak(starts, fleetSize), peak(starts, fleetControlPlane)
+	t.Logf("%d restarts; at most %d at once, and %d of the control plane", len(starts), all, controlPlane)
+	if all > fleetLimit || all < 2 || controlPlane != 1 {
+		t.Errorf("the limits are %d and 1", fleetLimit)
+	}
+
+	// A bad change stops early. One holder dies for good, and the others for a moment.
+	// It is written while the API server is down, so that all nodes compete for the first slots.
+	f.server.Stop()
+	f.rollOut(fatalIP)
+	f.server.Start()
+	holders := f.holders(1)
+	dead := holders[0]
+	dead.Run("chmod", "-x", "/usr/local/bin/kubemoor")
+	for _, holder := range holders {
+		kill(holder)
+	}
+	f.server.Restart()
+	for _, node := range f.nodes {
+		if node != dead {
+			node.Eventually("the node has stopped trying", reportsFinding(node, "rollout-halted", "change-rolled-back"))
+			node.Eventually("its kubelet is as before", kubeletRunsWith(node, "192.0.2.2"))
+		}
+	}
+	f.nodes[0].Eventually("the dead holder's slot is reclaimed", func() error {
+		if ledger, err := f.ledger(); err != nil || len(ledger.Slots) > 0 {
+			return fmt.Errorf("%+v, %v", ledger, err) //nolint:errorlint // it may be nil
+		}
+		return nil
+	})
+	harmed := map[int]bool{}
+	for _, start := range f.starts() {
+		if strings.Contains(start.args, fatalIP) {
+			harmed[start.node] = true
+		}
+	}
+	t.Logf("the bad change reached %d nodes", len(harmed))
+	if len(harmed) == 0 || len(harmed) > fleetLimit {
+		t.Errorf("the limit is %d", fleetLimit)
+	}
+}
+
+func TestFleetRestartWaits(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 2)
+	node, ip, next := f.nodes[0], "192.0.2.1", 1
+	// waits shows that a new address is held back while files are still repaired, until lift is called.
+	waits := func(reason, more string, repairs bool, lift func(wanted string)) {
+		t.Helper()
+		next++
+		wanted := "192.0.2." + strconv.Itoa(next)
+		node.WriteFile("/etc/kubemoor/config.yaml", fleetIntent(wanted, more))
+		node.Eventually("it waits because of "+reason, func() error {
+			if log := node.Journal("kubemoor"); !strings.Contains(log, reason) {
+				return fmt.Errorf("the log is:\n%s", log)
+			}
+			return reportsFinding(node, "rollout-waiting")()
+		})
+		if repairs {
+			node.WriteFile("/etc/default/kubelet", "ARGS=\n")
+		}
+		node.Eventually("the file is as the intent in force has it", func() error { return node.Try("grep", "-F", ip, "/etc/default/kubelet").Err() })
+		node.Consistently(time.Second, "the kubelet is left alone", kubeletRunsWith(node, ip))
+		lift(wanted)
+		node.Eventually("the change is made", func() error { return node.Try("grep", "-F", wanted, "/var/lib/kubemoor/state.json").Err() })
+		ip = wanted
+	}
+	const quick = "restart: {healthyFor: 1s}\n"
+	rewrite := func(more string) func(string) {
+		return func(wanted string) { node.WriteFile("/etc/kubemoor/config.yaml", fleetIntent(wanted, quick+more)) }
+	}
+
+	f.server.Kubectl("annotate", "node", fleetName(0), "kubemoor.io/pause=true")
+	waits("kubemoor.io/pause", quick, false, func(string) { f.server.Kubectl("annotate", "node", fleetName(0), "kubemoor.io/pause-") })
+
+	later := time.Now().UTC().Add(6 * time.Hour).Format("15:04")
+	waits("maintenance window", "restart: {windows: [{start: '"+later+"', duration: 1h}]}\n", true, rewrite(""))
+
+	peerReady := func(status string) {
+		f.api(http.MethodPatch, "/api/v1/nodes/"+fleetName(1)+"/status", `{"status":{"conditions":[{"type":"Ready","status":"`+status+`"}]}}`)
+	}
+	peerReady("False")
+	waits("node-1 not Ready", quick, true, func(string) { peerReady("True") })
+
+	f.server.Stop()
+	waits("no slot can be taken", quick, true, func(string) { f.server.Start() })
+
+	node.Shell("echo ARGS= >/etc/default/kubemoor; systemctl restart kubemoor")
+	waits("403 Forbidden", quick, true, rewrite("rollout: {uncoordinated: restart}\n"))
+}
