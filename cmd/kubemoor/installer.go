@@ -1,6 +1,148 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/installer"
+	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/report"
+)
+
+// installerKinds lists the formats, those that a header names first.
+func installerKinds() installer.Kinds {
+	return slices.Concat([]installer.Kind{installer.IntentFile{}}, cloudKinds())
+}
+
+func installerRenderers() []installer.Renderer {
+	return cloudRenderers()
+}
 
 // installerCommands work on installers' files.
-func installerCommands() []*cobra.Command { return nil }
+func installerCommands() []*cobra.Command {
+	return []*cobra.Command{newLint(), newImport(), newMigrate(), newRender()}
+}
+
+func newFileCommand(use, short string, upgrades bool, run func(*cobra.Command, []installer.Input, installer.Options) error) *cobra.Command {
+	var options installer.Options
+	c := &cobra.Command{Use: use, Short: short, RunE: func(c *cobra.Command, names []string) error {
+		if len(names) == 0 {
+			return fmt.Errorf("%s needs a file, or - for standard input", c.Name())
+		}
+		inputs, err := installer.Read(names, c.InOrStdin())
+		if err != nil {
+			return err
+		}
+		return run(c, inputs, options)
+	}}
+	c.Flags().Var(versionFlag{&options.Installed}, "kubernetes-version", "the version that the file is for, instead of the one that it names")
+	if upgrades {
+		c.Flags().Var(versionFlag{&options.UpgradeTo}, "upgrade-to", "the version that the file must work with next")
+	}
+	return c
+}
+
+func newLint() *cobra.Command {
+	output := newChoice("text", "json", "sarif")
+	c := newFileCommand("lint FILE|FOLDER|-...", "Check the cloud settings in installers' files", true, func(c *cobra.Command, inputs []installer.Input, options installer.Options) error {
+		result, err := installerKinds().Lint(inputs, options)
+		var shown report.Report = result
+		if output.value == "sarif" {
+			shown = result.SARIF(version)
+		}
+		if len(result.Files) > 0 || output.value != "text" {
+			err = cmp.Or(err, report.Write(c.OutOrStdout(), shown, output.value != "text"))
+		}
+		if err == nil && result.Findings.HasErrors() {
+			return errFindings
+		}
+		return err
+	})
+	c.Flags().VarP(output, "output", "o", "the output format")
+	return c
+}
+
+func newImport() *cobra.Command {
+	return newFileCommand("import FILE|-", "Print the intent that an installer's file amounts to", false, func(c *cobra.Command, inputs []installer.Input, options installer.Options) error {
+		if len(inputs) != 1 {
+			return errors.New("import reads one file")
+		}
+		text, notes, err := installerKinds().Import(inputs[0], options)
+		if err = cmp.Or(err, report.Write(c.ErrOrStderr(), notes, false)); err == nil {
+			_, err = c.OutOrStdout().Write(text)
+		}
+		return err
+	})
+}
+
+func newMigrate() *cobra.Command {
+	var write bool
+	c := newFileCommand("migrate FILE|FOLDER|-...", "Correct an installer's file for a Kubernetes version", true, func(c *cobra.Command, inputs []installer.Input, options installer.Options) error {
+		switch {
+		case !write && len(inputs) != 1:
+			return errors.New("migrate prints one file; pass --write for several")
+		case write && slices.ContainsFunc(inputs, func(input installer.Input) bool { return input.Name == installer.Stdin }):
+			return errors.New("--write cannot rewrite standard input")
+		}
+		migration, err := installerKinds().Migrate(inputs, options)
+		if err != nil {
+			return err
+		}
+		if err := report.Write(c.ErrOrStderr(), migration, false); err != nil || migration.Remaining.HasErrors() {
+			return cmp.Or(err, errFindings)
+		}
+		for i, file := range migration.Files {
+			if !write {
+				_, err = c.OutOrStdout().Write(file.Data)
+			} else if !bytes.Equal(file.Data, inputs[i].Data) {
+				if err = inputs[i].Overwrite(file.Data); err == nil {
+					c.PrintErrln("Rewrote", file.Name)
+				}
+			}
+			if err != nil {
+				break
+			}
+		}
+		return err
+	})
+	c.Flags().BoolVar(&write, "write", false, "rewrite the file instead of printing it")
+	return c
+}
+
+func newRender() *cobra.Command {
+	var config string
+	var target catalog.Version
+	render := &cobra.Command{Use: "render KIND", Short: "Write an installer's part from the intent", Args: cobra.ArbitraryArgs}
+	render.RunE = func(*cobra.Command, []string) error {
+		var kinds []string
+		for _, c := range render.Commands() {
+			kinds = append(kinds, c.Name())
+		}
+		return fmt.Errorf("render needs a kind: %s", strings.Join(kinds, ", "))
+	}
+	render.PersistentFlags().StringVar(&config, "config", intent.DefaultPath, "the intent `file`, or - for standard input")
+	render.PersistentFlags().Var(versionFlag{&target}, "kubernetes-version", "the version to write for (default: the newest known)")
+	for _, renderer := range installerRenderers() {
+		c := &cobra.Command{Use: renderer.Name(), Short: renderer.Summary(), Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error {
+			in, err := installer.ReadIntent(config, c.InOrStdin())
+			if err != nil {
+				return err
+			}
+			data, err := installerKinds().Render(renderer, in, target)
+			if err == nil {
+				_, err = c.OutOrStdout().Write(data)
+			}
+			return err
+		}}
+		renderer.Flags(c.Flags())
+		render.AddCommand(c)
+	}
+	return render
+}

@@ -1,8 +1,6 @@
 package installer
 
 import (
-	"strings"
-
 	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/installer/document"
 )
@@ -14,7 +12,5 @@ func ProviderHint(provider string) string { return hintPrefix + provider + "\n" 
 
 // HintedProvider returns the provider that a file's ProviderHint names.
 func HintedProvider(file *document.File) (catalog.Provider, bool) {
-	_, rest, _ := strings.Cut(file.Text(), hintPrefix)
-	name, _, _ := strings.Cut(rest, "\n")
-	return catalog.Named(strings.TrimSpace(name))
+	return catalog.Named(commentValue(file.Text(), hintPrefix))
 }

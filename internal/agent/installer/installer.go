@@ -34,7 +34,7 @@ type Kind interface {
 	// Lint reports to the job what is wrong with the cloud settings.
 	Lint(job *Job)
 	// Import returns the equivalent intent, without its header and with no
-	// secret. The caller checks it and leaves out a controller that is the default.
+	// secret. The caller checks it.
 	Import(job *Job) (*intent.Intent, error)
 	// Migrate edits the documents so that Lint finds nothing that it could have
 	// corrected. The caller checks File.Err, and lints the result.
@@ -66,7 +66,7 @@ type Job struct {
 	File *document.File
 	// Documents is never empty.
 	Documents []*document.Document
-	// Others are the documents of this kind in the other files of a lint run.
+	// Others are the documents of this kind in the other files of the run.
 	Others []*document.Document
 
 	Findings finding.List

@@ -1,0 +1,124 @@
+package installer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/rootfs"
+)
+
+// Stdin is the name that stands for standard input.
+const Stdin = "-"
+
+// Input is one file's bytes.
+type Input struct {
+	Name string
+	Data []byte
+	// Found is set if it lay in a folder, rather than being named.
+	Found bool
+}
+
+// Read loads files, standard input and whatever in folders may be a config file.
+func Read(names []string, stdin io.Reader) ([]Input, error) {
+	var inputs []Input
+	seen := map[string]bool{}
+	add := func(name string, found bool) error {
+		if seen[filepath.Clean(name)] {
+			return nil
+		}
+		seen[filepath.Clean(name)] = true
+		data, err := readFile(name, stdin)
+		if err == nil {
+			inputs = append(inputs, Input{name, data, found})
+		} else if found && errors.Is(err, rootfs.ErrTooLarge) {
+			return nil
+		}
+		return err
+	}
+	for _, name := range names {
+		var err error
+		if info, statErr := os.Stat(name); name != Stdin && statErr == nil && info.IsDir() {
+			err = walk(name, func(file string) error { return add(file, true) })
+		} else {
+			err = add(name, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
+func readFile(name string, reader io.Reader) ([]byte, error) {
+	if name != Stdin {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		reader = file
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, rootfs.MaxFileSize+1))
+	if len(data) > rootfs.MaxFileSize {
+		err = fmt.Errorf("%s is %w", name, rootfs.ErrTooLarge)
+	}
+	return data, err
+}
+
+func isDataFile(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func walk(folder string, visit func(name string) error) error {
+	others := []string{"", ".conf", ".cfg", ".ini", ".j2", ".tpl", ".tmpl", ".tftpl", ".template"}
+	// The separator makes a link to a folder count as the folder.
+	top := folder + string(filepath.Separator)
+	return filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == top:
+			return err
+		case entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
+			return filepath.SkipDir
+		case isRegular(name) && (isDataFile(name) || slices.Contains(others, filepath.Ext(name))):
+			return visit(name)
+		}
+		return nil
+	})
+}
+
+func isRegular(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Overwrite replaces the file atomically, unless it has changed since it was
+// read. Its mode and owner stay, and so does a link to it.
+func (in Input) Overwrite(data []byte) error {
+	physical, err := filepath.EvalSymlinks(in.Name)
+	if err != nil {
+		return err
+	}
+	root, err := rootfs.Open(filepath.Dir(physical))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name := "/" + filepath.Base(physical)
+	current, err := root.View().Content(name)
+	if err == nil && current == nil {
+		err = rootfs.ErrChanged
+	}
+	if err == nil {
+		err = root.Swap(rootfs.Change{Path: name, Before: &rootfs.Content{Data: in.Data, Mode: current.Mode}, After: &rootfs.Content{Data: data, Mode: current.Mode}})
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		pathErr.Path = in.Name
+	}
+	return err
+}
