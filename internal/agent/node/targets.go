@@ -76,7 +76,7 @@ func inTreeWants(component *Component, config *Config, target Target) []Want {
 		}
 		wants = append(wants, want)
 	}
-	if component.Version.Reached(catalog.GatesOnIn) {
+	if component.Version.Reached(catalog.GatesOnIn) || component.Settings.Gates()[catalog.ProvidersGate] {
 		wants = append(wants, Want{Name: GateKey(catalog.ProvidersGate), Value: "false"})
 	}
 	return wants

@@ -69,10 +69,19 @@ func Line(text string) string {
 		from += match[1]
 		rest := text[from:]
 		isNextFlag := strings.HasPrefix(strings.TrimLeft(rest, `"'`), "--")
-		if !isSecret(name, rest) || !strings.ContainsAny(separator, "=:") && (name[0] != '-' || isNextFlag) || harmless().MatchString(rest) {
+		if !isSecret(name, rest) || !strings.ContainsAny(separator, "=:") && (name[0] != '-' || isNextFlag) {
 			continue
 		}
-		length := secretLength(text[:start], separator, rest)
+		length := 0
+		if !harmless().MatchString(rest) {
+			length = secretLength(text[:start], separator, rest)
+		}
+		if strings.Contains(separator, ":") {
+			length += continuation(text[:start], rest[length:])
+		}
+		if length == 0 {
+			continue
+		}
 		shown.WriteString(text[done:from] + Mask + strings.Repeat("\n", strings.Count(rest[:length], "\n")))
 		from += length
 		done = from
@@ -109,4 +118,23 @@ func secretLength(before, separator, rest string) int {
 		}
 	}
 	return min(end, len(rest))
+}
+
+// continuation says how much of rest lies on lines indented below the YAML key that follows before.
+func continuation(before, rest string) (length int) {
+	indent := len(before) - len(strings.TrimRight(before, " "))
+	if lead := before[:len(before)-indent]; lead != "" && !strings.HasSuffix(lead, "\n") {
+		return 0
+	}
+	for {
+		line, isNext := strings.CutPrefix(strings.TrimPrefix(rest[length:], "\r"), "\n"+strings.Repeat(" ", indent+1))
+		if !isNext {
+			return length
+		}
+		end := strings.IndexAny(line, "\r\n")
+		if end < 0 {
+			return len(rest)
+		}
+		length = len(rest) - len(line) + end
+	}
 }

@@ -65,6 +65,11 @@ func scanSearchPath(view *rootfs.View) *searchPath {
 	for _, dir := range search.dirs {
 		search.physical = append(search.physical, physicalPath(view, dir))
 	}
+	// Most do not exist, and each would be searched for several drop-in folders.
+	search.dirs = slices.DeleteFunc(search.dirs, func(dir string) bool {
+		_, err := view.Stat(dir)
+		return rootfs.IsAbsent(err)
+	})
 	for _, dir := range search.dirs {
 		names, _ := view.ReadDir(dir) // systemd skips a folder that it cannot list
 		for _, name := range names {

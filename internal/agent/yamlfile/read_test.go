@@ -1,0 +1,89 @@
+package yamlfile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+)
+
+// samples are config files as people and tools write them.
+var samples = []string{
+	"", "# only a comment\n", "---\n", "~\n", "{}", "a: b\n", "a:\n", "a: ~\nb: null\nc: ''\n", "a: []\n", "a: b\na: c\na+: d\n",
+	"a: yes\nb: On\nc: n\nd: 'yes'\ne: TRUE\nf: !!str no\ng: yEs\n", "a:\n- x=1\n- 'y=2' # why\n-\n- \"z=\\\"3\\\"\"\n", "a: [x=1, \"y=2\",]\nb: c\n",
+	"\ufeffa: b\r\nc:\r\n  - d\r\n  - e\r\n", "a: b\rc:\r- d\r", "\xff\xfea\x00:\x00 \x00b\x00\n\x00",
+	"{\n\t\"a\": [\n\t\t\"x=1\",\n\t\t\"y=2\"\n\t],\n\t\"b\": true\n}\n", `{"a":["x"],"b":"c"}`,
+	"a: b\n---\nc: d\n", "%YAML 1.1\n---\na: b\n...\n", "a: &x [b, c]\nd: *x\n", "m: &m {a: b}\n<<: *m\nc: d\n",
+	"a: >-\n  b\n  c\nd: |\n  e\n", "a: b\n  c\n", "a: b#c # d\n", "é: [ü=1, ö=2]\n", "a:\n- b: c\n", "a: 2\n", "a: [x, # ]\n  y # ,\n  ]\nb: c",
+	"a: [b\nc: d\n", "a: b\n\tc: d\n", "a: b: c\n", "a: *missing\n", "a: \"b\n", "just text\n", "a: \x01\n", "a: \xff\n",
+}
+
+// asRKE2Reads flattens a file through the parser that RKE2 and k3s use.
+func asRKE2Reads(text string) (flags []string, ok bool) {
+	var top yamlv2.MapSlice
+	if yamlv2.Unmarshal([]byte(text), &top) != nil {
+		return nil, false
+	}
+	for _, entry := range top {
+		values, isList := entry.Value.([]any)
+		if !isList {
+			values = []any{entry.Value}
+		}
+		for _, value := range values {
+			switch value.(type) {
+			case nil, yamlv2.MapSlice:
+				value = ""
+			}
+			flags = append(flags, fmt.Sprint(entry.Key, "=", value))
+		}
+	}
+	return flags, true
+}
+
+func flatten(file *File) (flags []string) {
+	for _, pair := range Pairs(file.Top) {
+		values := []*Node{pair.Value}
+		if IsList(pair.Value) || IsMerge(pair.Key) {
+			values = Items(pair.Value)
+		}
+		for _, value := range values {
+			flags = append(flags, Text(pair.Key)+"="+Text(value))
+		}
+	}
+	return flags
+}
+
+func TestReadsAsRKE2Does(t *testing.T) {
+	for _, text := range samples {
+		want, ok := asRKE2Reads(text)
+		file, err := Parse("/f", []byte(text))
+		if ok != (err == nil) {
+			t.Errorf("%q: RKE2 accepts it: %v; got %v", text, ok, err)
+		} else if ok && fmt.Sprintf("%q", flatten(file)) != fmt.Sprintf("%q", want) {
+			t.Errorf("%q: got %q, want %q", text, flatten(file), want)
+		}
+	}
+}
+
+func TestErrorsNameTheLineAndQuoteNothing(t *testing.T) {
+	for text, place := range map[string]string{
+		"a: planted: c\n": "/f:1", "a: b\nc: d\ne: planted: f\n": "/f:3", "token: *planted\n": "/f", "# x\nplanted\n": "/f:2",
+	} {
+		if _, err := Parse("/f", []byte(text)); err == nil || err.At.String() != place || strings.Contains(err.Error(), "planted") {
+			t.Errorf("%q: got %v, want an error at %s", text, err, place)
+		}
+	}
+}
+
+func TestGetFollowsMergesAndRepeats(t *testing.T) {
+	file, err := Parse("/f", []byte("base: &b {x: 1, y: 2, <<: *b}\ntop:\n  <<: [*b]\n  y: 3\n  y: 4\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]string{"x": "1", "y": "4", "z": ""} {
+		if got := Text(Get(file.Top, "top", key)); got != want {
+			t.Errorf("%s is %q, want %q", key, got, want)
+		}
+	}
+}
