@@ -9,6 +9,7 @@ import (
 	"kubemoor/internal/agent/apply"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/plan"
 	"kubemoor/internal/agent/proc"
 	"kubemoor/internal/agent/state"
@@ -17,8 +18,11 @@ import (
 	"kubemoor/internal/systemd/bus"
 )
 
-// lockWait covers another writer's restart and its check.
-const lockWait = time.Minute
+const (
+	// lockWait covers another writer's restart and its check.
+	lockWait   = time.Minute
+	statusWait = 5 * time.Second
+)
 
 // Change is the second half of the pipeline.
 type Change struct {
@@ -41,7 +45,24 @@ func (a *Agent) Plan(ctx context.Context, options plan.Options) (*Change, error)
 	if err != nil {
 		return nil, err
 	}
+	a.noteCrashLoop(ctx, assessment.Snapshot)
 	return assessment.plan(options), nil
+}
+
+// noteCrashLoop tells a unit that waits for its next automatic restart from a
+// stopped one. No file shows the difference, and that wait is most of a crash loop.
+func (a *Agent) noteCrashLoop(ctx context.Context, snapshot *observe.Snapshot) {
+	if !snapshot.Live || snapshot.Started {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusWait)
+	defer cancel()
+	// If systemd does not answer, the unit counts as stopped and is left alone.
+	if systemd, err := bus.Connect(ctx, a.root); err == nil {
+		defer systemd.Close()
+		status, _ := systemd.Status(ctx, snapshot.Config.Unit)
+		snapshot.Started = status.ActiveState == "activating" || status.ActiveState == "active"
+	}
 }
 
 func (s *Assessment) plan(options plan.Options) *Change {
@@ -112,6 +133,9 @@ func (a *Agent) lock(ctx context.Context, wait time.Duration) (*apply.Applier, e
 		Root: a.root, Store: store, Look: a.look, Log: a.Log,
 		HealthyFor: intent.DefaultHealthyFor, Timeout: intent.DefaultTimeout, Poll: healthPoll,
 	}
+	if in, _ := accepted(a.root.View()); in != nil {
+		applier.HealthyFor, applier.Timeout = in.HealthyFor(), in.RestartTimeout()
+	}
 	if _, live := proc.Open(a.root); live {
 		applier.Connect = func(ctx context.Context) (apply.Systemd, error) { return bus.Connect(ctx, a.root) }
 	}
@@ -128,9 +152,6 @@ func (a *Agent) Rollback(ctx context.Context, restart bool) (apply.Outcome, erro
 		return apply.Outcome{}, err
 	}
 	defer applier.Store.Close()
-	if in, _ := accepted(a.root.View()); in != nil {
-		applier.HealthyFor, applier.Timeout = in.HealthyFor(), in.RestartTimeout()
-	}
 	return applier.Rollback(ctx, restart)
 }
 

@@ -24,7 +24,7 @@ func (c Change) Reversed() Change { return Change{Path: c.Path, Before: c.After,
 // Swap makes a change atomically and durably, but only if the file is still in
 // the state Before. Owner and extended attributes are kept.
 func (r *Root) Swap(change Change) error {
-	err := r.replace(change.Path, change.After, func() error {
+	return r.swap(change, func() error {
 		view := r.View()
 		current, err := view.Content(change.Path)
 		if physical, _ := view.Resolve(change.Path); err == nil && (physical != change.Path || !current.Equal(change.Before)) {
@@ -32,17 +32,43 @@ func (r *Root) Swap(change Change) error {
 		}
 		return err
 	})
+}
+
+func (r *Root) swap(change Change, check func() error) error {
+	old, openErr := r.openRegular(change.Path)
+	if openErr == nil {
+		defer old.Close()
+	}
+	err := r.replace(change.Path, change.After, change.Before == nil, check)
+	if err == nil && openErr == nil && change.Before != nil {
+		err = r.rescue(change, old)
+	}
 	if err != nil {
 		return pathError("write", change.Path, err)
 	}
 	return nil
 }
 
+// rescue puts back an edit that someone has made in place, to the file that a
+// change has just replaced. No check beforehand can rule that out.
+func (r *Root) rescue(change Change, old *os.File) error {
+	awaitWriters(old)
+	data, err := io.ReadAll(old)
+	if err != nil || bytes.Equal(data, change.Before.Data) {
+		return err
+	}
+	// ErrChanged from here means that a still newer edit is in place.
+	if err := r.Swap(Change{Path: change.Path, Before: change.After, After: &Content{Data: data, Mode: change.Before.Mode}}); err != nil {
+		return bare(err)
+	}
+	return ErrChanged
+}
+
 // Put writes a file atomically and durably whatever it holds now; nil removes it.
 func (r *Root) Put(name string, content *Content) error {
 	physical, err := r.View().Resolve(name)
 	if err == nil {
-		err = r.replace(physical, content, func() error { return nil })
+		err = r.replace(physical, content, false, func() error { return nil })
 	}
 	if err != nil {
 		return pathError("write", name, err)
@@ -59,7 +85,7 @@ func tempName(physical string) string {
 // Tidy removes what a killed write of a file may have left beside it.
 func (r *Root) Tidy(physical string) { _ = r.jail.Remove(relative(tempName(physical))) }
 
-func (r *Root) replace(physical string, content *Content, check func() error) error {
+func (r *Root) replace(physical string, content *Content, mustBeNew bool, check func() error) error {
 	if content == nil {
 		if err := check(); err != nil {
 			return err
@@ -85,13 +111,29 @@ func (r *Root) replace(physical string, content *Content, check func() error) er
 		err = check()
 	}
 	if err == nil {
-		err = r.jail.Rename(relative(tempName(physical)), relative(physical))
+		err = r.moveIntoPlace(physical, mustBeNew)
 	}
 	if err != nil {
 		r.Tidy(physical)
 		return err
 	}
 	return r.syncDir(path.Dir(physical))
+}
+
+// moveIntoPlace does not use RENAME_EXCHANGE, which the kubelet's watch of its
+// manifests would see as a deletion.
+func (r *Root) moveIntoPlace(physical string, mustBeNew bool) error {
+	if mustBeNew {
+		// Unlike a rename, a link replaces nothing. Not every filesystem has links.
+		switch err := r.jail.Link(relative(tempName(physical)), relative(physical)); {
+		case errors.Is(err, fs.ErrExist):
+			return ErrChanged
+		case err == nil:
+			r.Tidy(physical)
+			return nil
+		}
+	}
+	return r.jail.Rename(relative(tempName(physical)), relative(physical))
 }
 
 func (r *Root) writeTemp(name string, content *Content, model *os.File) error {

@@ -6,6 +6,8 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"kubemoor/test/testnode"
@@ -17,4 +19,16 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	m.Run()
+}
+
+// installHelper builds a program in testdata, and puts it on the node's path.
+func installHelper(t *testing.T, node *testnode.Node, name string) {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), name)
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "./testdata/"+name)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("build %s: %v\n%s", name, err, output)
+	}
+	node.Install(binary, "/usr/local/bin/"+name)
 }

@@ -59,12 +59,9 @@ func (e *UnhealthyError) Error() string { return e.Reason }
 
 // Apply makes a plan, and records accepted as the intent in force.
 func (a *Applier) Apply(ctx context.Context, p *plan.Plan, wants []node.Want, before *observe.Snapshot, accepted *state.Accepted) (Outcome, error) {
-	accept := func(s *state.State) {
-		s.Accepted, s.Files = accepted, p.Files
-		s.Release(p.Fingerprint)
-	}
+	ending := &state.Ending{Accepted: accepted, Files: p.Files}
 	if p.Empty() {
-		return Outcome{}, a.Store.Update(accept)
+		return Outcome{}, a.Store.Update(func(s *state.State) { s.End(p.Fingerprint, ending) })
 	}
 	// Without systemd a restart could be neither made nor checked, so nothing is begun.
 	if p.Disrupts() {
@@ -85,27 +82,44 @@ func (a *Applier) Apply(ctx context.Context, p *plan.Plan, wants []node.Want, be
 
 	var outcome Outcome
 	err := a.makeStages(ctx, p, wants, before, transaction, &outcome)
-	_, unhealthy := errors.AsType[*UnhealthyError](err)
-	if unhealthy && p.WasBroken && len(outcome.Written) == len(transaction.Changes) {
-		return outcome, errors.Join(fmt.Errorf("%w; the new files stay, since it could not start with the old ones either", err), a.commit(transaction, accept))
+	var stillBroken error
+	if _, unhealthy := errors.AsType[*UnhealthyError](err); unhealthy && p.WasBroken && p.Stages[0].Restart {
+		stillBroken = fmt.Errorf("%w; the new files of %s stay, since it could not start with the old ones", err, p.Unit)
+		err = a.cutBack(transaction, len(p.Stages[0].Changes), &outcome)
 	}
 	if err == nil {
-		err = a.commit(transaction, accept)
+		err = a.keep(transaction, ending)
 	}
 	if err != nil {
 		return outcome, a.fail(ctx, transaction, before, &outcome, err)
 	}
-	return outcome, nil
+	return outcome, errors.Join(stillBroken, a.finish(transaction))
+}
+
+// cutBack undoes all but the first changes. The rest is for a later plan to try alone.
+func (a *Applier) cutBack(transaction *state.Transaction, count int, outcome *Outcome) error {
+	if err := a.restore(&state.Transaction{Changes: transaction.Changes[count:]}, outcome); err != nil {
+		return err
+	}
+	transaction.Changes, outcome.Written = transaction.Changes[:count], outcome.Written[:count]
+	return nil
+}
+
+func (a *Applier) write(changes []rootfs.Change, outcome *Outcome) error {
+	for _, change := range changes {
+		if err := a.Root.Swap(change); err != nil {
+			return err
+		}
+		outcome.Written = append(outcome.Written, change.Path)
+		a.Log.Info("wrote file", zap.String("path", change.Path))
+	}
+	return nil
 }
 
 func (a *Applier) makeStages(ctx context.Context, p *plan.Plan, wants []node.Want, before *observe.Snapshot, transaction *state.Transaction, outcome *Outcome) error {
 	for _, stage := range p.Stages {
-		for _, change := range stage.Changes {
-			if err := a.Root.Swap(change); err != nil {
-				return err
-			}
-			outcome.Written = append(outcome.Written, change.Path)
-			a.Log.Info("wrote file", zap.String("path", change.Path))
+		if err := a.write(stage.Changes, outcome); err != nil {
+			return err
 		}
 		if stage.Restart {
 			transaction.Restarted = true
@@ -133,19 +147,22 @@ func (a *Applier) makeStages(ctx context.Context, p *plan.Plan, wants []node.Wan
 	return nil
 }
 
-// commit writes the state first: if the rename is then missed, recovery undoes
-// a change that was proven good, which is safe.
-func (a *Applier) commit(transaction *state.Transaction, accept func(*state.State)) error {
-	if err := a.Store.Update(accept); err != nil {
-		return err
+// keep is the commit point: one write that turns recovery from undoing to completing.
+func (a *Applier) keep(transaction *state.Transaction, ending *state.Ending) error {
+	kept := *transaction
+	kept.Kept = ending
+	err := a.Store.Begin(&kept)
+	if err == nil {
+		transaction.Kept = ending
 	}
-	if len(transaction.Changes) == 0 {
-		return a.Store.Abandon()
+	return err
+}
+
+func (a *Applier) finish(transaction *state.Transaction) error {
+	if err := a.Store.Finish(transaction); err != nil {
+		return fmt.Errorf("the change is made, and the next run will record it: %w", err)
 	}
-	if err := a.Store.RecordOriginals(transaction); err != nil {
-		return err
-	}
-	return a.Store.Commit()
+	return nil
 }
 
 // NeedsRecording reports whether applying an empty plan would still change the state.

@@ -22,7 +22,9 @@ func (e *RefusedError) Error() string { return e.Reason }
 
 // Rollback restores the files as they were before the last change.
 func (a *Applier) Rollback(ctx context.Context, restart bool) (Outcome, error) {
-	if outcome, recovered, err := a.Recover(ctx, restart); recovered || err != nil {
+	pending, _ := state.Pending(a.Root) // Recover reports the error
+	// Recovery is the rollback if it undoes a change, or completes a rollback.
+	if outcome, _, err := a.Recover(ctx, restart); err != nil || pending != nil && pending.Unit != "" && (pending.Kept != nil) == (pending.Undoes != "") {
 		return outcome, err
 	}
 	last, err := a.Store.Last()
@@ -44,42 +46,37 @@ func (a *Applier) Rollback(ctx context.Context, restart bool) (Outcome, error) {
 			return Outcome{}, &RefusedError{change.Path + " has been changed since kubemoor wrote it, and a rollback would lose that edit"}
 		}
 	}
+	hold := &state.Hold{Fingerprint: last.Fingerprint, Kind: state.ByOperator, Reason: "kubemoor rollback was run", Time: time.Now()}
 	outcome, err := a.rewrite(ctx, transaction, last.CreatedDirs, func() error {
-		if err := a.hold(last, state.ByOperator, "kubemoor rollback was run"); err != nil {
-			return err
-		}
-		if err := a.Store.RecordOriginals(transaction); err != nil {
-			return err
-		}
-		return a.Store.Forget(last.Name())
+		return a.keep(transaction, &state.Ending{Accepted: last.Previous, Hold: hold})
 	})
+	if err == nil {
+		err = a.finish(transaction)
+	}
 	if err != nil || a.Connect == nil {
 		return outcome, err
 	}
 	return outcome, a.catchUp(ctx, restart, &outcome)
 }
 
-// rewrite makes a transaction that restarts nothing and leaves no history.
-func (a *Applier) rewrite(ctx context.Context, transaction *state.Transaction, emptied []string, finish func() error) (Outcome, error) {
+// rewrite makes a transaction that restarts nothing. It counts once commit has succeeded.
+func (a *Applier) rewrite(ctx context.Context, transaction *state.Transaction, emptied []string, commit func() error) (Outcome, error) {
 	var outcome Outcome
 	err := a.Store.Begin(transaction)
-	for _, change := range transaction.Changes {
-		if err == nil {
-			err = a.Root.Swap(change)
-			outcome.Written = append(outcome.Written, change.Path)
-		}
+	if err == nil {
+		err = a.write(transaction.Changes, &outcome)
 	}
 	if err == nil {
-		err = finish()
+		for _, dir := range slices.Backward(emptied) {
+			a.Root.RemoveIfEmpty(dir)
+		}
+		err = errors.Join(a.reactivate(ctx, transaction, &outcome), commit())
 	}
 	if err != nil {
 		_, _, undoErr := a.Recover(ctx, false)
 		return Outcome{}, errors.Join(err, undoErr)
 	}
-	for _, dir := range slices.Backward(emptied) {
-		a.Root.RemoveIfEmpty(dir)
-	}
-	return outcome, errors.Join(a.reactivate(ctx, transaction, &outcome), a.Store.Abandon())
+	return outcome, nil
 }
 
 // catchUp restarts a unit that runs with other cloud settings than are now on disk.
@@ -93,10 +90,11 @@ func (a *Applier) catchUp(ctx context.Context, restart bool, outcome *Outcome) e
 		return f.ID == finding.RestartPending && snapshot.Config.Components[f.Component].Manifest == ""
 	})
 	_, isUp := snapshot.Running[snapshot.Config.Main]
+	fatal := findings.Where(func(f finding.Finding) bool { return f.Fatal })
 	switch unit := snapshot.Config.Unit; {
 	case !lags && (isUp || !snapshot.Started || snapshot.Config.AwaitsJoin):
-	case len(findings) > 0 && findings[0].Fatal:
-		outcome.Warnings = append(outcome.Warnings, unit+" is not restarted, because the restored files would stop it: "+findings[0].Message+".")
+	case len(fatal) > 0:
+		outcome.Warnings = append(outcome.Warnings, unit+" is not restarted, because the restored files would stop it: "+fatal[0].Message+".")
 	case !restart:
 		outcome.Warnings = append(outcome.Warnings, unit+" needs a restart, which is left to you.")
 	default:
@@ -136,12 +134,9 @@ func (a *Applier) Uninstall(ctx context.Context, keepSettings bool, guards []str
 			return Outcome{}, &RefusedError{fmt.Sprintf("with the original files, %s (%s); pass --keep-settings", fatal.Message, fatal.Source)}
 		}
 	}
-	outcome, err := a.rewrite(ctx, &state.Transaction{Time: time.Now(), Changes: draft.Changes()}, originals.CreatedDirs, func() error { return nil })
-	if err != nil {
-		return outcome, err
-	}
+	outcome, err := a.rewrite(ctx, &state.Transaction{Time: time.Now(), Changes: draft.Changes()}, originals.CreatedDirs, a.Store.Erase)
 	outcome.Warnings = append(outcome.Warnings, warnings...)
-	return outcome, a.Store.Erase()
+	return outcome, err
 }
 
 func draftOriginals(draft *rootfs.View, originals *state.Originals) (warnings []string, err error) {

@@ -112,7 +112,8 @@ func (a *Applier) undoOwed(before *observe.Snapshot, reason string, outcome *Out
 	return a.Store.Forget(last.Name())
 }
 
-// Recover undoes a transaction whose process died, and reports whether there was one.
+// Recover undoes a transaction whose process died, or completes one that had
+// proved good, and reports whether there was one.
 // The guard passes restart false: the unit is about to start on the restored files.
 func (a *Applier) Recover(ctx context.Context, restart bool) (Outcome, bool, error) {
 	var outcome Outcome
@@ -120,17 +121,17 @@ func (a *Applier) Recover(ctx context.Context, restart bool) (Outcome, bool, err
 	if transaction == nil || err != nil {
 		return outcome, false, err
 	}
-	a.Log.Warn("undoing an interrupted change", zap.Time("begun", transaction.Time))
-	// A rollback that had forgotten its target was complete.
-	if transaction.Undoes != "" && !a.Store.Remembers(transaction.Undoes) {
-		return outcome, true, a.Store.Abandon()
+	if transaction.Kept != nil {
+		return outcome, true, a.finish(transaction)
 	}
+	a.Log.Warn("undoing an interrupted change", zap.Time("begun", transaction.Time))
 	if err := a.restore(transaction, &outcome); err != nil {
 		return outcome, true, fmt.Errorf("undo the interrupted change: %w", err)
 	}
 	if transaction.Restarted {
+		// On a full disk this fails, and must not keep the unit on files that are gone.
 		if err := a.strike(transaction); err != nil {
-			return outcome, true, err
+			outcome.Warnings = append(outcome.Warnings, "The interruption was not recorded: "+err.Error()+".")
 		}
 	}
 	transaction.Restarted = transaction.Restarted && restart

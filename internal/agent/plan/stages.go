@@ -28,10 +28,12 @@ func (p *planner) stage(changes []rootfs.Change) {
 		changes = slices.Delete(changes, i, i+1)
 		return []rootfs.Change{taken}
 	}
+	restart := p.decideRestart(slices.ContainsFunc(changes, func(c rootfs.Change) bool { return !p.isManifest(c.Path) }))
+	_, kubeletIsUp := p.before.Running[catalog.Kubelet]
 	var later []Stage
 	for _, name := range p.before.Config.Order() {
 		stage := Stage{Changes: take(p.before.Config.Components[name].Manifest)}
-		if _, isUp := p.before.Running[name]; isUp && len(stage.Changes) > 0 && !p.NoRestart {
+		if _, isUp := p.before.Running[name]; isUp && len(stage.Changes) > 0 && !p.NoRestart && (kubeletIsUp || restart) {
 			stage.Await = []catalog.Component{name}
 		}
 		later = append(later, stage)
@@ -42,12 +44,19 @@ func (p *planner) stage(changes []rootfs.Change) {
 			last.Changes = append(last.Changes, take(file.Path)...)
 		}
 	}
-	first := Stage{Changes: changes}
-	if first.Restart = p.decideRestart(len(changes) > 0); first.Restart {
+	first := Stage{Changes: changes, Restart: restart}
+	if restart {
 		first.Await = p.restartedComponents()
 	}
 	p.Stages = slices.DeleteFunc(slices.Concat([]Stage{first}, later, []Stage{last}), func(s Stage) bool {
 		return len(s.Changes) == 0 && !s.Restart
+	})
+}
+
+func (p *planner) isManifest(physical string) bool {
+	return slices.ContainsFunc(p.before.Config.Order(), func(name catalog.Component) bool {
+		manifest, _ := p.before.View.Resolve(p.before.Config.Components[name].Manifest)
+		return manifest == physical
 	})
 }
 
@@ -68,6 +77,9 @@ func (p *planner) decideRestart(writes bool) bool {
 	// A stopped unit is the operator's to start.
 	revives := p.WasBroken && writes && p.before.Started && !config.AwaitsJoin && (!kubeletIsUp || p.isCrashing(main))
 	p.WasBroken = p.WasBroken && (revives || !isUp)
+	if p.WasBroken && writes && p.before.Live && !p.before.Started && !config.AwaitsJoin && !p.Guard {
+		p.Warnings = append(p.Warnings, p.Unit+" is stopped, and is left for you to start.")
+	}
 	switch {
 	case p.Guard || !revives && !p.runsWithWrongSettings(writes):
 		return false

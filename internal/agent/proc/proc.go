@@ -46,11 +46,16 @@ func (t Table) Find(names []string) []node.Process {
 		if !alive || match < 0 {
 			continue
 		}
+		// It is empty while a process execs or exits, which must not read as "no flags".
+		cmdline := t.read(pid, "cmdline")
+		if cmdline == "" {
+			continue
+		}
 		// Without CAP_SYS_PTRACE the link is unreadable, and Replaced stays false.
 		exe, _ := os.Readlink(filepath.Join(t.dir, entry.Name(), "exe"))
 		processes = append(processes, node.Process{
 			PID: pid, Name: names[match], Started: booted.Add(sinceBoot),
-			Args:        strings.Split(strings.TrimSuffix(t.read(pid, "cmdline"), "\x00"), "\x00")[1:],
+			Args:        strings.Split(strings.TrimSuffix(cmdline, "\x00"), "\x00")[1:],
 			InContainer: isNested(t.read(pid, "status")),
 			Replaced:    strings.HasSuffix(exe, " (deleted)"),
 		})

@@ -37,7 +37,38 @@ type Transaction struct {
 	// Undoes names the history entry that this transaction takes back.
 	Undoes string `json:"undoes,omitempty"`
 
+	// Kept is set once the change has proved good. From then on recovery completes it.
+	Kept *Ending `json:"kept,omitempty"`
+
 	name string
+}
+
+// Ending is what a transaction that is kept makes of the State.
+type Ending struct {
+	Accepted *Accepted `json:"accepted,omitempty"`
+	// Files replaces the records of supplied files, unless it is nil.
+	Files map[string]File `json:"files,omitempty"`
+	// Hold is set by a rollback, against the change that it takes back.
+	Hold *Hold `json:"hold,omitempty"`
+}
+
+// Finish records a pending transaction that is Kept, and ends it. Each step
+// can be repeated, so it does not matter where an earlier attempt stopped.
+func (s *Store) Finish(transaction *Transaction) error {
+	err := s.Update(func(current *State) { current.End(transaction.Fingerprint, transaction.Kept) })
+	if err == nil && len(transaction.Changes) > 0 {
+		err = s.RecordOriginals(transaction)
+	}
+	if err == nil && transaction.Undoes != "" {
+		err = s.Forget(transaction.Undoes)
+	}
+	switch {
+	case err != nil:
+		return err
+	case transaction.Undoes != "" || len(transaction.Changes) == 0:
+		return s.Abandon()
+	}
+	return s.Commit()
 }
 
 // Name identifies a finished transaction.
@@ -95,9 +126,6 @@ func (s *Store) Last() (*Transaction, error) {
 	}
 	return loadTransaction(s.root, history[len(history)-1])
 }
-
-// Remembers reports whether a finished transaction is still in the history.
-func (s *Store) Remembers(name string) bool { return slices.Contains(s.history(), name) }
 
 // Forget drops a finished transaction.
 func (s *Store) Forget(name string) error { return s.root.Put(path.Join(journalDir, name), nil) }

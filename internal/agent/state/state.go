@@ -97,6 +97,17 @@ func (s *State) Release(fingerprint string) {
 	s.Holds = slices.DeleteFunc(slices.Clone(s.Holds), func(h Hold) bool { return h.Fingerprint == fingerprint })
 }
 
+// End records how the change with that fingerprint has ended.
+func (s *State) End(fingerprint string, ending *Ending) {
+	s.Accepted = ending.Accepted
+	if ending.Files != nil {
+		s.Files = ending.Files
+	}
+	if s.Release(fingerprint); ending.Hold != nil {
+		s.Hold(*ending.Hold)
+	}
+}
+
 // Load reads the state. A node that has none yet has an empty one.
 func Load(view *rootfs.View) (*State, error) {
 	loaded := &State{}

@@ -105,8 +105,18 @@ func (s *Store) Update(change func(*State)) error {
 	return save(s, stateFile, current)
 }
 
-// Erase removes all that kubemoor has stored.
-func (s *Store) Erase() error { return s.root.RemoveAll(s.dir) }
+// Erase removes all that kubemoor has stored. The order suits a kill: the intent
+// goes first, so that no guard applies it, and the originals outlast the pending
+// transaction, so that whatever recovery puts back can be uninstalled again.
+func (s *Store) Erase() error {
+	if err := s.root.Put(stateFile, nil); err != nil {
+		return err
+	}
+	if err := s.Abandon(); err != nil {
+		return err
+	}
+	return s.root.RemoveAll(s.dir)
+}
 
 func save[T record](s *Store, name string, value T) error {
 	data, err := json.Marshal(value)
