@@ -91,6 +91,9 @@ func (a *Agent) converge(ctx context.Context, wait time.Duration, mayRestart boo
 		return change, lockErr
 	}
 	defer applier.Store.Close()
+	if change != nil && change.Want != nil {
+		checkAsIn(change.Want.Intent, applier)
+	}
 	recovery, recovered, recoverErr := applier.Recover(ctx, mayRestart)
 	if recoverErr != nil {
 		return change, recoverErr
@@ -104,12 +107,15 @@ func (a *Agent) converge(ctx context.Context, wait time.Duration, mayRestart boo
 		}
 	}
 	if a.hasWork(change) {
-		in := change.Want.Intent
-		applier.HealthyFor, applier.Timeout = in.HealthyFor(), in.RestartTimeout()
+		checkAsIn(change.Want.Intent, applier)
 		change.Outcome, err = applier.Apply(ctx, change.Plan, change.Want.Settings, change.Snapshot, a.toAccept(change))
 	}
 	change.Outcome.Warnings = append(recovery.Warnings, change.Outcome.Warnings...)
 	return change, err
+}
+
+func checkAsIn(in *intent.Intent, applier *apply.Applier) {
+	applier.HealthyFor, applier.Timeout = in.HealthyFor(), in.RestartTimeout()
 }
 
 func (a *Agent) hasWork(change *Change) bool {
@@ -134,7 +140,7 @@ func (a *Agent) lock(ctx context.Context, wait time.Duration) (*apply.Applier, e
 		HealthyFor: intent.DefaultHealthyFor, Timeout: intent.DefaultTimeout, Poll: healthPoll,
 	}
 	if in, _ := accepted(a.root.View()); in != nil {
-		applier.HealthyFor, applier.Timeout = in.HealthyFor(), in.RestartTimeout()
+		checkAsIn(in, applier)
 	}
 	if _, live := proc.Open(a.root); live {
 		applier.Connect = func(ctx context.Context) (apply.Systemd, error) { return bus.Connect(ctx, a.root) }

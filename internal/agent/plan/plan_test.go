@@ -3,6 +3,7 @@ package plan_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"strings"
 	"testing"
@@ -158,10 +159,14 @@ func TestRotatedSecretRestartsAndRestoredFileDoesNot(t *testing.T) {
 	}{
 		"rotated":                   {"known", "new", time.Hour, "cloud.conf restart"},
 		"restored":                  {"stray", "known", time.Hour, "cloud.conf"},
-		"started on the stray copy": {"stray", "known", 0, "cloud.conf restart"},
+		"started on the stray copy": {"stray", "known", time.Minute, "cloud.conf restart"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := roottest.New(t, plantest.Kubelet(withConfig), roottest.Files{"/etc/kubernetes/cloud.conf": gceConfig(c.onDisk), "/source": gceConfig(c.source)})
+			written := time.Now().Add(-30 * time.Minute)
+			if err := os.Chtimes(path.Join(root.Dir(), "/etc/kubernetes/cloud.conf"), written, written); err != nil {
+				t.Fatal(err)
+			}
 			p := makePlan(t, root, supplyConfig+"controller: in-tree", plan.Options{}, knows, runs(catalog.Kubelet, withConfig, c.kubeletAge))
 			if got := outline(p); got != c.want || !p.Hidden["/etc/kubernetes/cloud.conf"] {
 				t.Errorf("got %q, want %q with the content hidden", got, c.want)
@@ -174,7 +179,7 @@ func TestRefusalsAndTheirOverrides(t *testing.T) {
 	rke2 := roottest.Files{
 		"/usr/local/lib/systemd/system/rke2-server.service": "[Service]\nExecStart=/usr/local/bin/rke2 server\n",
 		"/etc/rancher/rke2/config.yaml":                     "node-ip: 192.0.2.1\n",
-		"/var/lib/rancher/rke2/server/db/etcd/name":         "member",
+		"/var/lib/rancher/rke2/server/db/etcd/member/wal":   "",
 	}
 	joined := registered(cluster.Node{})
 	for name, c := range map[string]struct {
@@ -207,10 +212,27 @@ func TestRefusalsAndTheirOverrides(t *testing.T) {
 	}
 }
 
-func TestUnreadableFileIsNeverWritten(t *testing.T) {
-	root := roottest.New(t, plantest.Kubelet(""), roottest.Files{plantest.Manifest: "spec: [unclosed\n"})
-	if p := makePlan(t, root, "provider: other", plan.Options{}); !p.Refusals.Has(finding.FileInvalid) && strings.Contains(outline(p), "manager.yaml") {
-		t.Error(outline(p))
+func TestRefusalsWithNoOverride(t *testing.T) {
+	const config = "/var/lib/kubelet/config.yaml"
+	for name, c := range map[string]struct {
+		files  roottest.Files
+		intent string
+		want   finding.ID
+	}{
+		"file cannot be parsed": {roottest.Files{config: "kind: [unclosed\n"}, "", finding.FileInvalid},
+		"supplied file is fatal": {
+			roottest.Files{config: "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n", "/source": "kind: [unclosed\n"},
+			"files: [{path: " + config + ", fromFile: /source}]", finding.FileInvalid,
+		},
+		"state is damaged": {
+			roottest.Files{config: "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n", state.Dir + "/state.json": "{"},
+			"", finding.ChangeRefused,
+		},
+	} {
+		root := roottest.New(t, plantest.Kubelet("--config="+config), c.files)
+		if p := makePlan(t, root, "provider: other\n"+c.intent, plan.Options{}); !p.Refusals.Has(c.want) {
+			t.Errorf("%s: %q, want %s", name, outline(p), c.want)
+		}
 	}
 }
 

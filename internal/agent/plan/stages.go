@@ -77,7 +77,7 @@ func (p *planner) decideRestart(writes bool) bool {
 	// A stopped unit is the operator's to start.
 	revives := p.WasBroken && writes && p.before.Started && !config.AwaitsJoin && (!kubeletIsUp || p.isCrashing(main))
 	p.WasBroken = p.WasBroken && (revives || !isUp)
-	if p.WasBroken && writes && p.before.Live && !p.before.Started && !config.AwaitsJoin && !p.Guard {
+	if p.WasBroken && writes && p.before.Live && !p.before.Started && !config.AwaitsJoin && p.Explicit {
 		p.Warnings = append(p.Warnings, p.Unit+" is stopped, and is left for you to start.")
 	}
 	switch {
