@@ -15,7 +15,7 @@ import (
 )
 
 // packageExposure is the worst `systemd-analyze security` score allowed, in tenths.
-const packageExposure = "30"
+const packageExposure = "26"
 
 // builtPackages is a fresh clone of the checkout's HEAD.
 type builtPackages string
