@@ -101,7 +101,8 @@ func secretLength(before, separator, rest string) int {
 	}
 	// In quotes, at the start of a line and after a colon, a blank does not end the value.
 	lead := strings.TrimRight(before, " \t-")
-	if quote == 0 && lead != "" && !strings.HasSuffix(lead, "\n") && !strings.Contains(separator, ":") {
+	startsLine := (lead == "" || strings.HasSuffix(lead, "\n")) && strings.Contains(separator, "=")
+	if quote == 0 && !startsLine && !strings.Contains(separator, ":") {
 		return len(word().FindString(rest))
 	}
 	end := 0

@@ -107,11 +107,46 @@ func Diff(change rootfs.Change, hidden bool) string {
 	}
 	// Whole files are masked, since a secret's name may stand on the line above it.
 	before, after = redact.Line(before), redact.Line(after)
-	diff, err := udiff.ToUnified(from, to, before, udiff.Lines(before, after), 0)
-	if before == after || err != nil {
+	if before == after {
 		return header + notShown
 	}
-	return header + strings.SplitAfterN(diff, "\n", 3)[2]
+	return header + hunks(before, udiff.Lines(before, after))
+}
+
+// hunks words whole-line edits. The library's own hunks misnumber a side that has no lines.
+func hunks(before string, edits []udiff.Edit) string {
+	var out strings.Builder
+	done, oldLine, newLine := 0, 0, 0
+	for i := 0; i < len(edits); i++ {
+		edit := edits[i]
+		for ; i+1 < len(edits) && edits[i+1].Start == edit.End; i++ {
+			edit.End, edit.New = edits[i+1].End, edit.New+edits[i+1].New
+		}
+		kept := strings.Count(before[done:edit.Start], "\n")
+		oldLine, newLine, done = oldLine+kept, newLine+kept, edit.End
+		oldRange, removed := side("-", before[edit.Start:edit.End], &oldLine)
+		newRange, added := side("+", edit.New, &newLine)
+		fmt.Fprintf(&out, "@@ %s %s @@\n%s%s", oldRange, newRange, removed, added)
+	}
+	return out.String()
+}
+
+// side returns one half of a hunk that follows line, and moves line past it.
+func side(sign, text string, line *int) (span, body string) {
+	var out strings.Builder
+	count := 0
+	for each := range strings.Lines(text) {
+		count++
+		out.WriteString(sign + each)
+		if !strings.HasSuffix(each, "\n") {
+			out.WriteString("\n\\ No newline at end of file\n")
+		}
+	}
+	span = fmt.Sprint(sign, *line+min(count, 1))
+	if *line += count; count != 1 {
+		span += fmt.Sprint(",", count)
+	}
+	return span, out.String()
 }
 
 // Outcome is the result of apply, rollback and uninstall. Its JSON form is a contract.

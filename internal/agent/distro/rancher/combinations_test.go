@@ -14,13 +14,13 @@ const unset = "unset"
 
 // The releases on either side of each change of behaviour.
 var (
-	passesAWS  = []string{"1.26.15", "1.29.10", "1.30.6", "1.31.2"}
-	dropAWS    = []string{"1.29.11", "1.30.7", "1.31.3", "1.32.0", "1.34.10", "1.35.7"}
-	explicit   = []string{"1.36.0", "1.37.1"}
-	allVersion = [][]string{passesAWS, dropAWS, explicit}
+	passesAWS = []string{"1.26.15", "1.29.10", "1.30.6", "1.31.2"}
+	dropAWS   = []string{"1.29.11", "1.30.7", "1.31.3", "1.32.0", "1.34.10", "1.35.7"}
+	explicit  = []string{"1.36.0", "1.37.1"}
+	eras      = [][]string{passesAWS, dropAWS, explicit}
 )
 
-// nameRows is written from RKE2's source. Each array follows allVersion.
+// nameRows is written from RKE2's source. Each array follows eras.
 var nameRows = []struct {
 	name string
 	// runs says whether a server whose switch is absent or false runs the embedded controller.
@@ -53,7 +53,7 @@ type outcome struct {
 func combinations() []combination {
 	var all []combination
 	for _, row := range nameRows {
-		for era, versions := range allVersion {
+		for era, versions := range eras {
 			for _, version := range versions {
 				for _, disable := range []string{unset, "false", "true"} {
 					add := func(product, role string, want outcome) {
@@ -99,9 +99,9 @@ func outcomeOf(config *node.Config) outcome {
 }
 
 func TestEveryCombinationIsRead(t *testing.T) {
-	root := roottest.New(t)
+	empty := roottest.New(t).View()
 	for _, c := range combinations() {
-		config := newNode(t, root, c.product, c.role, c.version, c.files()).config()
+		config := newNode(t, empty, c.product, c.role, c.version, c.files()).config()
 		if got := outcomeOf(config); got != c.outcome {
 			t.Errorf("%s: got %+v, want %+v", c, got, c.outcome)
 		}
@@ -125,13 +125,13 @@ func TestEveryCombinationReachesEveryIntent(t *testing.T) {
 		{"harvester", node.External, "external", "external"},
 		{"vsphere", node.External, "external", "external"},
 	}
-	root := roottest.New(t)
 	for _, in := range intents {
 		t.Run(in.provider+" "+string(in.controller), func(t *testing.T) {
 			t.Parallel()
+			empty := roottest.New(t).View()
 			provider, _ := catalog.Named(in.provider)
 			for _, c := range combinations() {
-				n := newNode(t, root, c.product, c.role, c.version, c.files())
+				n := newNode(t, empty, c.product, c.role, c.version, c.files())
 				wants, err := n.Wants(n.config(), node.Target{Provider: provider, Controller: in.controller})
 				if err != nil {
 					t.Fatalf("%s: %v", c, err)

@@ -17,13 +17,13 @@ type testNode struct {
 }
 
 // newNode drafts a node in memory. files are named "main", "env" or as drop-ins.
-func newNode(t *testing.T, root *rootfs.Root, product, role, version string, files roottest.Files) testNode {
+func newNode(t *testing.T, empty *rootfs.View, product, role, version string, files roottest.Files) testNode {
 	t.Helper()
 	parsed, err := catalog.ParseVersion(version)
 	if err != nil {
 		t.Fatal(err)
 	}
-	n := testNode{Distribution{Product: product, Unit: product + ".service"}, root.View(), node.Release{Version: parsed, Given: true}}
+	n := testNode{Distribution{Product: product, Unit: product + ".service"}, empty.Fork(), node.Release{Version: parsed, Given: true}}
 	write := func(name, text string) {
 		if err := n.view.Write(name, []byte(text), 0o644); err != nil {
 			t.Fatal(err)

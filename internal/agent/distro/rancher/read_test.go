@@ -81,7 +81,7 @@ func TestConfigsAsTheSourceReadsThem(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			which := strings.Fields(c.node + " rke2 server 1.35.1")
-			config := newNode(t, roottest.New(t), which[0], which[1], which[2], c.files).config()
+			config := newNode(t, roottest.New(t).View(), which[0], which[1], which[2], c.files).config()
 			if stops(config) != c.refuse {
 				t.Fatalf("findings: %+v", config.Findings)
 			}
