@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -41,6 +42,13 @@ type Spec struct {
 	Secret      string
 	// CAConfigMap is empty if there is no private CA.
 	CAConfigMap string
+}
+
+// Flags declares the names that rendering and keeping share.
+func (s *Spec) Flags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.Namespace, "namespace", DefaultNamespace, "the Deployments' `namespace`")
+	flags.StringSliceVar(&s.Deployments, "deployments", DefaultDeployments(), "the Deployments' `names`")
+	flags.StringVar(&s.Secret, "credentials-secret", DefaultSecret, "the credentials Secret's `name`")
 }
 
 // Validate also keeps the names fit for a request's path.
