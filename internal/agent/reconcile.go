@@ -21,10 +21,11 @@ const soon = 2 * time.Second
 // reconcile runs the pipeline once, and returns how long to wait if nothing happens.
 func (d *daemon) reconcile(ctx context.Context) time.Duration {
 	defer d.pulse.ready()
+	began := time.Now()
 	change, again, err := d.examine(ctx)
 	if err != nil {
 		d.publish(nil, finding.List{finding.Fail(finding.NodeUnrecognized, rootfs.Place{}, err.Error(), "Check --root, and that the unit is installed.")}, false)
-		return d.nextLook(nil, again)
+		return d.nextLook(nil, again, began)
 	}
 	enforcing, obstacles := d.mayEnforce(change), finding.List(nil)
 	// Another writer, such as kubemoor apply, may be in the middle of a change.
@@ -39,7 +40,7 @@ func (d *daemon) reconcile(ctx context.Context) time.Duration {
 	if len(d.failure) == 0 && len(obstacles) == 0 && (!enforcing || len(change.Plan.Refusals) == 0) {
 		d.metrics.Reconciled(time.Now())
 	}
-	return d.nextLook(change, again)
+	return d.nextLook(change, again, began)
 }
 
 // examine assesses and plans, then watches whatever that has looked at. It
@@ -71,14 +72,15 @@ func (d *daemon) examine(ctx context.Context) (change *Change, again bool, err e
 	return change, again, err
 }
 
-func (d *daemon) nextLook(change *Change, again bool) time.Duration {
+func (d *daemon) nextLook(change *Change, again bool, began time.Time) time.Duration {
 	if again {
 		return 0
 	}
 	wait := d.Interval
 	for _, due := range []time.Time{d.retryAt, d.turn.askAt} {
-		if until := time.Until(due); until > 0 {
-			wait = min(wait, until)
+		// On a slow pass it may have come due since the pass went by it.
+		if due.After(began) {
+			wait = min(wait, max(0, time.Until(due)))
 		}
 	}
 	if change == nil {
