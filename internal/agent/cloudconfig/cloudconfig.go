@@ -66,6 +66,8 @@ type Request struct {
 	KubernetesMinor int
 	// AzureEnvironmentFile is the consumer's AZURE_ENVIRONMENT_FILEPATH.
 	AzureEnvironmentFile string
+	// NoOpenStackVariables is set if the consumer's environment is known to hold no OS_* variable.
+	NoOpenStackVariables bool
 	// Now is when certificates must be valid. Zero stands for the present.
 	Now time.Time
 }

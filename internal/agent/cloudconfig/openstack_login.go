@@ -46,7 +46,7 @@ func (c *checker) checkLogin(l login) {
 func (c *checker) loginLacks(l login, key string, unsure bool) {
 	message := "the OpenStack login has no " + l.spell(key)
 	// The in-tree provider takes everything but the password from OS_* too.
-	if l.inTree && key != "password" {
+	if l.inTree && key != "password" && !c.req.NoOpenStackVariables {
 		message, unsure = message+", unless the component's environment supplies it", true
 	}
 	c.invalid(warningIf(unsure || l.mayBePartial), l.get(key).at, message, "Set "+l.spell(key)+".")

@@ -70,15 +70,23 @@ func Rejected(name catalog.Component, settings node.Settings, version catalog.Ve
 			found = append(found, finding.Fail(finding.FlagRemoved, setting.Source,
 				fmt.Sprintf("%s %s exits on the feature gate %s=%s, which %s", name, version, gate.Name, setting.Value, gate.Rejects(setting.Value, version)),
 				"Remove the gate. If it kept an in-tree provider or plugin alive, move to the external one first.").Stops(name))
-		} else if key == catalog.CloudProvider {
-			found = append(found, rejectedProvider(name, settings, version, cloud)...)
-		} else if key == node.VolumePlugin {
-			found = append(found, rejectedPlugin(name, settings, version)...)
-		} else if key == catalog.NodeIP && name == catalog.Kubelet {
-			found = append(found, rejectedNodeIP(settings, version)...)
+		} else {
+			found = append(found, rejectedValue(name, key, settings, version, cloud)...)
 		}
 	}
 	return found
+}
+
+func rejectedValue(name catalog.Component, key string, settings node.Settings, version catalog.Version, cloud catalog.Provider) finding.List {
+	switch {
+	case key == catalog.CloudProvider:
+		return rejectedProvider(name, settings, version, cloud)
+	case key == node.VolumePlugin:
+		return rejectedPlugin(name, settings, version)
+	case key == catalog.NodeIP && name == catalog.Kubelet:
+		return rejectedNodeIP(settings, version)
+	}
+	return nil
 }
 
 func rejectedProvider(name catalog.Component, settings node.Settings, version catalog.Version, cloud catalog.Provider) finding.List {

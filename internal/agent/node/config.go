@@ -1,6 +1,8 @@
 package node
 
 import (
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -75,6 +77,8 @@ type Component struct {
 	Mounts   []Mount
 	// AzureEnvironmentFile is its AZURE_ENVIRONMENT_FILEPATH.
 	AzureEnvironmentFile string
+	// NoOpenStackVariables is set if its environment is known to hold no OS_* variable.
+	NoOpenStackVariables bool
 }
 
 // Mount is a host path inside a static pod.
@@ -107,6 +111,20 @@ func (c *Config) HasEmbedded() bool { return c.Distribution == RKE2 || c.Distrib
 func (c *Config) Fail(at rootfs.Place, message, fix string) {
 	c.Unreadable = true
 	c.Findings = append(c.Findings, finding.Fail(finding.FileInvalid, at, message, fix).Stops(c.Main))
+}
+
+// FailToRead records a file that kubemoor, unlike its consumer, has no right or no room to read.
+// It reports whether err is of that kind.
+func (c *Config) FailToRead(name string, err error) bool {
+	message, fix := name+" was not checked: permission denied", "Run kubemoor as root."
+	if errors.Is(err, rootfs.ErrTooLarge) {
+		message, fix = name+" was not checked: it is "+rootfs.ErrTooLarge.Error(), "Make sure that this is the right file."
+	} else if !errors.Is(err, fs.ErrPermission) {
+		return false
+	}
+	c.Unreadable = true
+	c.Findings = append(c.Findings, finding.Fail(finding.FileInvalid, rootfs.Place{Path: name}, message, fix))
+	return true
 }
 
 // HostPath says where on the node a file lies that the component opens.

@@ -104,7 +104,10 @@ func namedBy(name catalog.Component, component *node.Component) (CloudFile, clou
 	if file.Path, mounted = component.HostPath(setting.Value); !mounted {
 		file.Path, file.Unmounted = setting.Value, true
 	}
-	request := cloudconfig.Request{Format: cloudconfig.Format(provider.ConfigFormat), InTree: inTree, KubernetesMinor: component.Version.Minor}
+	request := cloudconfig.Request{
+		Format: cloudconfig.Format(provider.ConfigFormat), InTree: inTree,
+		KubernetesMinor: component.Version.Minor, NoOpenStackVariables: component.NoOpenStackVariables,
+	}
 	return file, request, setting.Value != "" && (mounted || inTree)
 }
 

@@ -108,7 +108,7 @@ func (n *Node) check(supplies []supply, snapshot *observe.Snapshot, inTree bool)
 			InTree: inTree && supply.key == "cloudConfig", KubernetesMinor: snapshot.Release.Minor,
 		}
 		if kubelet := snapshot.Config.Components[catalog.Kubelet]; kubelet != nil {
-			request.AzureEnvironmentFile = kubelet.AzureEnvironmentFile
+			request.AzureEnvironmentFile, request.NoOpenStackVariables = kubelet.AzureEnvironmentFile, kubelet.NoOpenStackVariables
 		}
 		supply.report = cloudconfig.Check(draft, request)
 		// Any kubeconfig looks like Harvester's config.

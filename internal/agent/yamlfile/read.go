@@ -5,6 +5,7 @@ package yamlfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -56,7 +57,7 @@ func Parse(path string, data []byte) (*File, *Error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var first, second Node
 	if err := decoder.Decode(&first); err != nil && strings.HasPrefix(err.Error(), "yaml:") {
-		return nil, syntaxError(path, err)
+		return nil, syntaxError(path, data, err)
 	}
 	if len(first.Content) > 0 && !IsNull(first.Content[0]) {
 		file.Top = first.Content[0]
@@ -70,7 +71,7 @@ func Parse(path string, data []byte) (*File, *Error) {
 	return file, nil
 }
 
-func syntaxError(path string, err error) *Error {
+func syntaxError(path string, data []byte, err error) *Error {
 	at, cause := rootfs.Place{Path: path}, strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, hasLine := strings.CutPrefix(cause, "line "); hasLine {
 		number, after, _ := strings.Cut(rest, ": ")
@@ -84,7 +85,24 @@ func syntaxError(path string, err error) *Error {
 	if at.Line == 0 && !strings.Contains(cause, "anchor") && !strings.Contains(cause, "UTF") {
 		at.Line = 1 // the parser leaves the first line unnamed
 	}
-	return &Error{At: at, Cause: "not valid YAML: " + cause}
+	return &Error{At: at, Cause: "not valid YAML: " + cause + likelyCause(data, at.Line)}
+}
+
+// likelyCause names what an editor does not show, near the line where the parser gave up.
+func likelyCause(data []byte, failing int) string {
+	number := 0
+	for line := range bytes.Lines(bytes.TrimPrefix(data, byteOrderMark)) {
+		switch number++; {
+		case number < failing-2 || number > failing+1:
+		case bytes.Contains(line, []byte(":\u00a0")):
+			return fmt.Sprintf(" (line %d has a no-break space after its colon)", number)
+		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+			return fmt.Sprintf(" (line %d is indented with a tab)", number)
+		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
+			return fmt.Sprintf(" (line %d starts with //, but a comment starts with #)", number)
+		}
+	}
+	return ""
 }
 
 // At returns the line that a node starts on.

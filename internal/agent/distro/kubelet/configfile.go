@@ -85,7 +85,9 @@ func ConfigDropIns(view *rootfs.View, dir string) []string {
 func ReadConfigFile(config *node.Config, view *rootfs.View, name string, kubelet *node.Component) (*yamlfile.File, bool) {
 	file, err := yamlfile.Read(view, name)
 	if err != nil {
-		config.Fail(err.At, "the kubelet cannot load its config file: "+err.Cause, "Correct or restore the file.")
+		if !config.FailToRead(name, err) {
+			config.Fail(err.At, "the kubelet cannot load its config file: "+err.Cause, "Correct or restore the file.")
+		}
 		return nil, false
 	}
 	if yamlfile.Text(yamlfile.Get(file.Top, "kind")) != "KubeletConfiguration" || yamlfile.IsNull(yamlfile.Get(file.Top, "apiVersion")) {

@@ -22,8 +22,6 @@ import (
 // Unit is the name of the kubelet's unit.
 const Unit = "kubelet.service"
 
-const azureEnvironmentVariable = "AZURE_ENVIRONMENT_FILEPATH"
-
 // Distribution implements node.Distribution.
 type Distribution struct{}
 
@@ -61,7 +59,7 @@ func read(view *rootfs.View, release node.Release) *files {
 
 	flags.Apply(kubelet.Settings, f.line.Flags)
 	kubelet.Others = append(kubelet.Others, flags.Others(f.line.Flags)...)
-	kubelet.AzureEnvironmentFile = f.service.Env[azureEnvironmentVariable].Value
+	service.PassEnvironment(f.service, kubelet)
 	f.reportLost(kubelet.Settings)
 	f.checkKubeadmFile(release.Version)
 	f.nameNode(kubelet.Settings)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/distro/service"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/flags"
 	"kubemoor/internal/agent/node"
@@ -46,7 +47,7 @@ func (f *files) readStaticPods(dir string, release node.Release) {
 			continue
 		}
 		if yamlfile.Text(yamlfile.Get(file.Top, "kind")) != "Pod" {
-			f.reportBrokenManifest(&yamlfile.Error{At: rootfs.Place{Path: name}, Cause: "it holds no Pod"})
+			f.reportBrokenManifest(&yamlfile.Error{At: rootfs.Place{Path: name}, Cause: "it lacks the line kind: Pod"})
 			continue
 		}
 		podName := yamlfile.Text(yamlfile.Get(file.Top, "metadata", "name"))
@@ -86,7 +87,9 @@ func manifestFiles(view *rootfs.View, dir string) []string {
 func (f *files) reportBrokenManifest(err *yamlfile.Error) {
 	for _, component := range controlPlane {
 		if isUsualName(string(component), err.At.Path) {
-			f.config.Role = node.ControlPlane
+			if f.config.Role = node.ControlPlane; f.config.FailToRead(err.At.Path, err) {
+				return
+			}
 			f.config.Findings = append(f.config.Findings, finding.Fail(finding.FileInvalid, err.At,
 				fmt.Sprintf("the kubelet cannot load the %s manifest: %s", component, err.Cause), "Correct or restore the file.").Stops(component))
 		}
@@ -156,7 +159,7 @@ func (f *files) addPod(name catalog.Component, pod *staticPod, release node.Rele
 		component.Version = version
 	}
 	for _, variable := range yamlfile.Items(yamlfile.Get(pod.container, "env")) {
-		if yamlfile.Text(yamlfile.Get(variable, "name")) == azureEnvironmentVariable {
+		if yamlfile.Text(yamlfile.Get(variable, "name")) == service.AzureEnvironmentVariable {
 			component.AzureEnvironmentFile = yamlfile.Text(yamlfile.Get(variable, "value"))
 		}
 	}

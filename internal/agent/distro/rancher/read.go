@@ -123,7 +123,7 @@ func (f *files) readConfigFiles(named string) []*yamlfile.File {
 	}
 	f.main = path.Join("/", f.main)
 	names, skipped, err := dropIns(f.view, f.main)
-	if err != nil {
+	if err != nil && !f.config.FailToRead(f.main+".d", err) {
 		f.config.Fail(rootfs.Place{Path: f.main + ".d"}, f.Product+" cannot start: "+err.Error(), "Make it a readable folder.")
 	}
 	f.inputs = append(f.inputs, names...)
@@ -134,6 +134,7 @@ func (f *files) readConfigFiles(named string) []*yamlfile.File {
 		case err == nil:
 			parsed = append(parsed, file)
 			f.noteUnread(file, file.Ignored, "only the first YAML document of a file is read", "Remove the --- line above it.")
+		case f.config.FailToRead(name, err):
 		case name != f.main || !rootfs.IsAbsent(err):
 			f.config.Fail(err.At, f.Product+" cannot start: "+err.Cause, "Correct the file. Until then kubemoor changes nothing.")
 		}
@@ -172,7 +173,7 @@ func (f *files) fillComponents() {
 		given := f.Flags(name)
 		if name == catalog.Kubelet {
 			f.readKubeletConfig(given, component)
-			component.AzureEnvironmentFile = f.service.Env["AZURE_ENVIRONMENT_FILEPATH"].Value
+			service.PassEnvironment(f.service, component)
 		}
 		flags.Apply(component.Settings, given)
 		component.Others = append(component.Others, flags.Others(given)...)

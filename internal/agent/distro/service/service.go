@@ -3,6 +3,7 @@ package service
 
 import (
 	"fmt"
+	"strings"
 
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/flags"
@@ -10,6 +11,9 @@ import (
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/systemd/unit"
 )
+
+// AzureEnvironmentVariable names the file that describes an Azure Stack Hub.
+const AzureEnvironmentVariable = "AZURE_ENVIRONMENT_FILEPATH"
 
 // Load resolves a unit as this node's systemd would.
 func Load(view *rootfs.View, name string) (*unit.Service, error) {
@@ -80,3 +84,11 @@ func (e Editor) Remove(index, count int) error { return e.Service.RemoveArgs(e.V
 
 // Append implements flags.Editor.
 func (e Editor) Append(text string) error { return e.Service.AppendArg(e.View, text, e.Prefer...) }
+
+// PassEnvironment records what a unit's variables mean for the cloud config of a component that inherits them.
+func PassEnvironment(from *unit.Service, to *node.Component) {
+	to.AzureEnvironmentFile, to.NoOpenStackVariables = from.Env[AzureEnvironmentVariable].Value, true
+	for name := range from.Env {
+		to.NoOpenStackVariables = to.NoOpenStackVariables && !strings.HasPrefix(name, "OS_")
+	}
+}
