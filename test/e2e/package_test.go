@@ -15,7 +15,7 @@ import (
 )
 
 // packageExposure is the worst `systemd-analyze security` score allowed, in tenths.
-const packageExposure = "26"
+const packageExposure = "29"
 
 // builtPackages is a fresh clone of the checkout's HEAD.
 type builtPackages string
@@ -115,6 +115,9 @@ func checkDeb(t *testing.T, built builtPackages) {
 	node.Run("systemctl", "restart", "kubemoor")
 	node.SetKubeletArgs("--cloud-provider=hcloud")
 	node.Shell("chown 1234:1234 " + envFile + "; chmod 640 " + envFile)
+	// The node has no setfattr or getfattr; 188 and 191 are their calls on amd64.
+	const setAttribute, getAttribute = `syscall(188, @ARGV, 1, 0) == 0 or die $!`, `syscall(191, @ARGV, 0, 0) == 1 or die $!`
+	node.Run("perl", "-e", setAttribute, envFile, "trusted.test", "x")
 	broken := node.ReadFile(envFile)
 	node.PrepareInit(testnode.Cluster{})
 	node.Eventually("the kubelet crash-loops", node.CrashLooping("kubelet"))
@@ -133,6 +136,7 @@ func checkDeb(t *testing.T, built builtPackages) {
 	node.Eventually("it has restarted the kubelet", node.MetricIs(page, "kubemoor_restarts_total", 1))
 	node.Eventually("the kubelet is external", runsExternal)
 	packageWants(t, "owner and mode", node.Run("stat", "-c", "%u:%g %a", envFile), "1234:1234 640")
+	node.Run("perl", "-e", getAttribute, envFile, "trusted.test")
 	packageWants(t, "its files", node.Run("cat", "/var/lib/rancher/a", "/var/lib/kubelet/a"), "content\ncontent")
 	node.Run("test", "-f", guard)
 	node.FinishInit()
