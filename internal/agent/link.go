@@ -5,7 +5,13 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"go.uber.org/zap"
+
+	"kubemoor/internal/agent/announce"
+	"kubemoor/internal/agent/cause"
 	"kubemoor/internal/agent/cluster"
+	"kubemoor/internal/agent/diagnose"
+	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/survey"
@@ -16,6 +22,8 @@ const (
 	closeLook = 15 * time.Second
 	// idleLook is the least time between surveys otherwise; jitter doubles it at most.
 	idleLook = time.Hour
+	// doubtfulLook takes its place after an answer that may not last.
+	doubtfulLook = 5 * time.Minute
 	// firstAnswer is how long a new watch gets before the node is judged without it.
 	firstAnswer = 3 * time.Second
 )
@@ -28,29 +36,85 @@ type link struct {
 
 	client  *cluster.Client
 	options cluster.Options
+	// asked are the options of the latest look.
+	asked cluster.Options
 
 	facts    survey.Facts
 	surveyed time.Time
 	idleFor  time.Duration
+	// wasTainted is how the Node stood at that survey, and closeFor how long it serves a tainted one.
+	wasTainted bool
+	closeFor   time.Duration
+
+	// provider is the intent's, for the condition.
+	provider  string
+	announcer announce.Announcer
 }
 
 // ask adds the cluster's answers to a snapshot.
 func (l *link) ask(ctx context.Context, options cluster.Options, snapshot *observe.Snapshot, in *intent.Intent) {
+	l.asked = options
 	snapshot.Registered = registeredName(options)
 	snapshot.AddNode(l.node(ctx, options, snapshot.Config.Joined))
 	if snapshot.Node.Node == nil {
 		return
 	}
+	l.provider = ""
+	if own, _ := forThisNode(in, snapshot); own != nil {
+		l.provider = own.Provider
+	}
 	_, tainted := observe.Taint(snapshot.Node.Node)
 	last := snapshot.State.Accepted
 	aboutToChange := in != nil && in.Mode != intent.Observe && (last == nil || last.Text != string(in.Text))
-	if age := time.Since(l.surveyed); age > l.idleFor || age >= closeLook && (tainted || aboutToChange) {
-		if client, err := l.connect(options); err == nil {
-			l.facts = survey.Take(ctx, client, snapshot.Config, snapshot.Now)
-			l.surveyed, l.idleFor = time.Now(), idleLook+rand.N(idleLook)
-		}
+	age := time.Since(l.surveyed)
+	if age > l.idleFor || tainted != l.wasTainted || tainted && age >= l.closeFor || aboutToChange && age >= closeLook {
+		l.survey(ctx, options, snapshot, tainted)
 	}
 	snapshot.Survey = l.facts
+	if tainted || diagnose.Expect(snapshot).External {
+		for _, unchecked := range l.facts.Unchecked {
+			snapshot.Notes = append(snapshot.Notes, "The CCM was not fully checked: "+unchecked+".")
+		}
+	}
+}
+
+func (l *link) survey(ctx context.Context, options cluster.Options, snapshot *observe.Snapshot, tainted bool) {
+	client, err := l.connect(options)
+	if err != nil {
+		return
+	}
+	l.facts = survey.Take(ctx, client, snapshot.Config, tainted, snapshot.Now)
+	idle := idleLook
+	if l.facts.Transient || !tainted && len(cause.Of(snapshot.Node.Node, cause.Expectation(diagnose.Expect(snapshot)), l.facts, snapshot.Now)) > 0 {
+		idle = doubtfulLook
+	}
+	// A whole fleet may be stuck for days, so the close look slackens.
+	if tainted && l.wasTainted {
+		l.closeFor = min(l.closeFor+l.closeFor/4, doubtfulLook)
+	} else {
+		l.closeFor = closeLook
+	}
+	l.surveyed, l.idleFor, l.wasTainted = time.Now(), idle+rand.N(idle), tainted
+}
+
+// announce shows the findings on the Node, as a condition and Events, if they
+// have changed. snapshot is nil if the node was not recognised.
+func (l *link) announce(ctx context.Context, snapshot *observe.Snapshot, findings finding.List) {
+	// Findings made without the Node lack its cause, and would only flap.
+	if l.watcher == nil || snapshot != nil && snapshot.Node.Node == nil {
+		return
+	}
+	node := l.watcher.State().Node
+	if node == nil {
+		return
+	}
+	client, err := l.connect(l.asked)
+	if err == nil {
+		err = l.announcer.Announce(ctx, client, node, announce.NewReport(snapshot, l.provider, findings), time.Now())
+	}
+	if err != nil && ctx.Err() == nil {
+		l.watcher.Logger().Warn("the findings are not shown on the Node", zap.Error(err))
+	}
 }
 
 // registeredName is the name in the kubelet's certificate, if there is one.

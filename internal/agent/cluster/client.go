@@ -33,6 +33,8 @@ type Client struct {
 	mu      sync.Mutex
 	current *endpoint
 	closed  bool
+	// fixed is set if the credentials were handed over, and so cannot be read again.
+	fixed bool
 }
 
 // Connect loads the credentials. It does not use the network yet.
@@ -63,6 +65,9 @@ func (c *Client) endpoint() (*endpoint, error) {
 	defer c.mu.Unlock()
 	if c.closed {
 		return nil, errClosed
+	}
+	if c.fixed {
+		return c.current, nil
 	}
 	src, err := findSource(c.opts)
 	if err != nil {

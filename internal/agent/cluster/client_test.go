@@ -147,12 +147,13 @@ func TestPodsOnNode(t *testing.T) {
 	cases := map[string]struct {
 		phase, state string
 		running      bool
+		failure      string
 	}{
-		"running":             {"Running", `{"running": {}}`, true},
-		"a container is done": {"Running", `{"terminated": {"exitCode": 0}}`, true},
-		"just crashed":        {"Running", `{"terminated": {"exitCode": 1}}`, false},
-		"crash loop":          {"Running", `{"waiting": {"reason": "CrashLoopBackOff"}}`, false},
-		"pending":             {"Pending", `{}`, false},
+		"running":             {"Running", `{"running": {}}`, true, ""},
+		"a container is done": {"Running", `{"terminated": {"exitCode": 0}}`, true, ""},
+		"just crashed":        {"Running", `{"terminated": {"exitCode": 1}}`, false, "exit code 1"},
+		"crash loop":          {"Running", `{"waiting": {"reason": "CrashLoopBackOff"}}`, false, "CrashLoopBackOff"},
+		"pending":             {"Pending", `{}`, false, ""},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -165,7 +166,7 @@ func TestPodsOnNode(t *testing.T) {
 				func() { got, err = client.PodsOnNode(t.Context()) })
 			must(t, err)
 			wantRequest(t, c, "/api/v1/pods?fieldSelector=spec.nodeName%3Dworker&resourceVersion=0")
-			wantEqual(t, []Pod{{Namespace: "n", Name: "p", NodeName: "worker", Labels: map[string]string{"l": "1"}, Running: tc.running}}, got)
+			wantEqual(t, []Pod{{Namespace: "n", Name: "p", NodeName: "worker", Labels: map[string]string{"l": "1"}, Running: tc.running, Failure: tc.failure}}, got)
 		})
 	}
 }

@@ -23,15 +23,17 @@ type Node struct {
 	Ready               bool
 	// Volumes holds the unique names of those in use or attached, sorted.
 	Volumes []string
+	// Condition is the one of type ConditionType, and zero without it.
+	Condition Condition
 }
 
 // Taint is one of a Node's taints.
 type Taint struct {
 	Key    string `json:"key"`
-	Value  string `json:"value"`
+	Value  string `json:"value,omitempty"`
 	Effect string `json:"effect"`
 	// Added is usually zero, unless the effect is NoExecute.
-	Added time.Time `json:"timeAdded"`
+	Added time.Time `json:"timeAdded,omitzero"`
 }
 
 // State is what is known of this node's Node. Exactly one field is set.
@@ -87,8 +89,8 @@ type nodeObject struct {
 			Address string `json:"address"`
 		} `json:"addresses"`
 		Conditions []struct {
-			Type   string `json:"type"`
-			Status string `json:"status"`
+			Type string `json:"type"`
+			Condition
 		} `json:"conditions"`
 		NodeInfo struct {
 			KubeletVersion string `json:"kubeletVersion"`
@@ -118,8 +120,11 @@ func (o nodeObject) node() *Node {
 		}
 	}
 	for _, condition := range o.Status.Conditions {
-		if condition.Type == "Ready" {
+		switch condition.Type {
+		case "Ready":
 			node.Ready = condition.Status == "True"
+		case ConditionType:
+			node.Condition = condition.Condition
 		}
 	}
 	for _, volume := range o.Status.VolumesAttached {

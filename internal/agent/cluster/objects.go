@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"net/url"
 	"time"
 
@@ -17,7 +18,11 @@ type objectMeta struct {
 	Annotations     map[string]string `json:"annotations"`
 }
 
-type list[T nodeObject | podObject | leaseObject] struct {
+type listed interface {
+	nodeObject | podObject | leaseObject | daemonSetObject
+}
+
+type list[T listed] struct {
 	typeMeta
 	Metadata struct {
 		ResourceVersion string `json:"resourceVersion"`
@@ -34,4 +39,24 @@ func fromCacheWhere(field, value string) url.Values {
 	query := fromCache()
 	query.Set("fieldSelector", fields.OneTermEqualSelector(field, value).String())
 	return query
+}
+
+// listPages converts the items of a list a page at a time, and returns its resource version too.
+func listPages[T listed, Item any](ctx context.Context, c *Client, kind, path string, query url.Values, convert func(T) Item) ([]Item, string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timing.pagedList, timeoutError(c.timing.pagedList))
+	defer cancel()
+	var items []Item
+	for {
+		page, err := get[list[T]](ctx, c, kind, path, query)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, object := range page.Items {
+			items = append(items, convert(object))
+		}
+		if page.Metadata.Continue == "" {
+			return items, page.Metadata.ResourceVersion, nil
+		}
+		query.Set("continue", page.Metadata.Continue)
+	}
 }

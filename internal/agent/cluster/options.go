@@ -1,4 +1,4 @@
-// Package cluster reads this node's state from the Kubernetes API server.
+// Package cluster talks to the Kubernetes API server.
 //
 // client-go supplies kubeconfig handling, TLS and authentication. Objects are
 // decoded into small structs of our own, because linking k8s.io/api costs every

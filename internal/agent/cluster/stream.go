@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/url"
 	"strconv"
 	"time"
 )
@@ -25,8 +26,11 @@ type nodeEvent struct {
 
 // watchNode streams the changes to this node's Node after a resource version.
 func (c *Client) watchNode(ctx context.Context, version string) (*nodeStream, error) {
+	return c.watchNodes(ctx, fromCacheWhere("metadata.name", c.nodeName), version)
+}
+
+func (c *Client) watchNodes(ctx context.Context, query url.Values, version string) (*nodeStream, error) {
 	term := max(jitter(c.timing.watchTerm).Truncate(time.Second), time.Second)
-	query := fromCacheWhere("metadata.name", c.nodeName)
 	query.Set("resourceVersion", version)
 	query.Set("watch", "true")
 	query.Set("allowWatchBookmarks", "true")
