@@ -8,3 +8,10 @@ image: $(addprefix image-,$(IMAGE_ARCHES)) ## Write bin/kubemoor-image-ARCH.tar,
 image-%:
 	GOOS=linux GOARCH=$* $(GO_BUILD) -o bin/image/$*/kubemoor ./cmd/kubemoor
 	CGO_ENABLED=0 go run -trimpath ./tools/image -name '$(IMAGE)' -output bin/kubemoor-image-$*.tar bin/image/$*/kubemoor
+
+.PHONY: rke2-manifest
+rke2-manifest: ## Write bin/kubemoor-helmchart.yaml, which holds the chart, for RKE2 and k3s
+	mkdir -p bin
+	COPYFILE_DISABLE=1 tar -czf bin/kubemoor-chart.tgz -C charts kubemoor
+	{ sed '/CHART_CONTENT/d; /^#/d' charts/rke2-helmchart.yaml; \
+	  printf '  chartContent: %s\n' "$$(base64 <bin/kubemoor-chart.tgz | tr -d '\n')"; } >bin/kubemoor-helmchart.yaml

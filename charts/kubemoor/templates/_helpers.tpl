@@ -30,6 +30,12 @@ labels:
   app.kubernetes.io/component: {{ last . }}
 {{- end }}
 
+{{/* Takes (list $ COMPONENT LABELS), for an object that another program picks up by label. */}}
+{{- define "kubemoor.selectableMetadata" -}}
+{{- $own := include "kubemoor.metadata" (initial .) | fromYaml -}}
+{{- merge (dict "namespace" (first .).Release.Namespace "labels" (deepCopy (last . | default dict))) $own | toYaml -}}
+{{- end }}
+
 {{/* Entries of a container's env, if the API server's address is set. */}}
 {{- define "kubemoor.apiServerEnv" -}}
 {{- if .Values.apiServer.host -}}

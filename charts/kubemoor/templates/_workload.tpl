@@ -75,3 +75,23 @@ subjects:
 {{- define "kubemoor.subject" -}}
 {kind: ServiceAccount, name: {{ include "kubemoor.fullname" (first .) }}-{{ last . }}, namespace: {{ (first .).Release.Namespace | quote }}}
 {{- end }}
+
+{{/* Takes (list (list $ COMPONENT) NAME NAMESPACE): a RoleBinding, and its Role up to the rules. */}}
+{{- define "kubemoor.role" -}}
+{{- $root := first (first .) -}}
+{{- $name := printf "%s-%s" (last (first .)) (index . 1) -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "kubemoor.metadata" (list $root $name) | nindent 2 }}
+  namespace: {{ last . | quote }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "kubemoor.fullname" $root }}-{{ $name }}}
+subjects:
+  - {{ include "kubemoor.subject" (first .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "kubemoor.metadata" (list $root $name) | nindent 2 }}
+  namespace: {{ last . | quote }}
+{{- end }}

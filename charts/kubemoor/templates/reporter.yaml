@@ -42,6 +42,10 @@ metadata:
   {{- include "kubemoor.metadata" $reporter | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+---
+{{ include "kubemoor.role" (list $reporter "survey" "kube-system") }}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
 {{- end }}
