@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,15 @@ func TestStory(t *testing.T) {
 	node.SetKubeletArgs("--max-pods=50", "--cloud-provider=hcloud")
 	node.PrepareInit(testnode.Cluster{})
 	node.Eventually("the kubelet crash-loops", node.CrashLooping("kubelet"))
+	// With the package's RestartSec, this wait is where a crash loop is mostly found.
+	node.WriteFile("/etc/systemd/system/kubelet.service.d/wait.conf", "[Service]\nRestartSec=1h\n")
+	node.Run("systemctl", "daemon-reload")
+	node.Eventually("it waits for its next try", func() error {
+		if unit := node.Unit("kubelet"); unit.SubState != "auto-restart" {
+			return fmt.Errorf("%+v", unit)
+		}
+		return nil
+	})
 	report := node.Report("doctor")
 	node.Expect("doctor finds the version and the wrong flag", report,
 		report.ExitCode == 1 && report.Has("provider-unknown") && strings.Contains(report.KubernetesVersion, "1.34"))

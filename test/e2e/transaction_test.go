@@ -185,33 +185,7 @@ func TestTransactionsSurviveFaults(t *testing.T) {
 
 	for command, from := range map[string]string{"apply": "/root/old", "rollback": "/root/new", "uninstall": "/root/new"} {
 		t.Run("kill at every step of "+command, func(t *testing.T) {
-			node := booted.For(t)
-			mixed := 0
-			for step := 1; ; step++ {
-				tree := scratch{node, from}.copyTo("/root/killed")
-				result := node.Try(append([]string{"killat", fmt.Sprint(step)}, tree.command(command)...)...)
-				if result.ExitCode == 0 {
-					if t.Logf("%d kills, of which %d left a mix to recover from", step-1, mixed); mixed == 0 {
-						t.Error("no kill came in the middle of the change")
-					}
-					return
-				} else if result.ExitCode != 137 {
-					t.Fatal(result)
-				}
-				if left := tree.digest(); left != allOld && left != allNew {
-					mixed++
-				}
-				// The guard recovers, and makes no change that was not in force.
-				node.Run(tree.command("guard")...)
-				recovered := tree.digest()
-				if recovered != allOld && recovered != allNew {
-					t.Fatalf("after a kill at step %d and recovery the files are\n%s\nold:\n%s\nnew:\n%s", step, recovered, allOld, allNew)
-				}
-				// The records must agree with the files, whichever way it went.
-				if node.Run(tree.command("uninstall")...); tree.digest() != allOld {
-					t.Fatalf("after a kill at step %d, uninstall leaves\n%s", step, tree.digest())
-				}
-			}
+			killAtEveryStep(t, scratch{booted.For(t), from}, command, allOld, allNew)
 		})
 	}
 
@@ -233,6 +207,36 @@ func TestTransactionsSurviveFaults(t *testing.T) {
 					t.Errorf("once the disk is mended, apply leaves\n%s", tree.digest())
 				}
 			})
+		}
+	}
+}
+
+func killAtEveryStep(t *testing.T, from scratch, command, allOld, allNew string) {
+	node := from.node
+	mixed := 0
+	for step := 1; ; step++ {
+		tree := from.copyTo("/root/killed")
+		result := node.Try(append([]string{"killat", fmt.Sprint(step)}, tree.command(command)...)...)
+		if result.ExitCode == 0 {
+			if t.Logf("%d kills, of which %d left a mix to recover from", step-1, mixed); mixed == 0 {
+				t.Error("no kill came in the middle of the change")
+			}
+			return
+		} else if result.ExitCode != 137 {
+			t.Fatal(result)
+		}
+		if left := tree.digest(); left != allOld && left != allNew {
+			mixed++
+		}
+		// The guard recovers, and makes no change that was not in force.
+		node.Run(tree.command("guard")...)
+		recovered := tree.digest()
+		if recovered != allOld && recovered != allNew {
+			t.Fatalf("after a kill at step %d and recovery the files are\n%s\nold:\n%s\nnew:\n%s", step, recovered, allOld, allNew)
+		}
+		// The records must agree with the files, whichever way it went.
+		if node.Run(tree.command("uninstall")...); tree.digest() != allOld {
+			t.Fatalf("after a kill at step %d, uninstall leaves\n%s", step, tree.digest())
 		}
 	}
 }

@@ -139,6 +139,13 @@ systemctl restart kubelet`)
 
 	node.Upgrade("1.34.3")
 	node.Require("kubeadm has rewritten the manifest", node.FileHas(manifest, ":v1.34.3"))
+	node.Eventually("the daemon has put back what kubeadm dropped", func() error {
+		report := node.Report("doctor")
+		if journal := node.Journal("kubemoor"); !strings.Contains(journal, manifest) || !strings.Contains(journal, "provider-id") || report.Has("drift") {
+			return fmt.Errorf("%s\n%s", journal, report.Result)
+		}
+		return nil
+	})
 	requireFirstTry(node, func() {
 		// The stale flag is back, and only the guard is there to see it.
 		node.Run("systemctl", "stop", "kubemoor")

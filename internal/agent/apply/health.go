@@ -40,9 +40,8 @@ type sample struct {
 // loop, and RKE2 relaunches its kubelet behind systemd's back.
 func (a *Applier) await(ctx context.Context, g goal) error {
 	a.Log.Info("waiting until healthy", zap.String("unit", g.unit), zap.Duration("for", a.HealthyFor))
-	started := time.Now()
 	var last sample
-	var since time.Time
+	var started, since time.Time
 	crashes, lastPID := map[catalog.Component]int{}, map[catalog.Component]int{}
 	// systemd does not always reset its count on a restart.
 	baseline := math.MaxInt
@@ -62,7 +61,9 @@ func (a *Applier) await(ctx context.Context, g goal) error {
 		if now.lacks != "" || last.lacks != "" || since.IsZero() || !maps.Equal(now.pids, last.pids) || now.status.Restarts != last.status.Restarts {
 			since = time.Now()
 		}
-		last = now
+		if last = now; started.IsZero() {
+			started = since
+		}
 		restarted := g.replaces != nil && !now.status.JobPending
 		switch {
 		case ctx.Err() != nil:
