@@ -2,11 +2,16 @@
 package wanted
 
 import (
+	"cmp"
+
+	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/agent/distro/kubelet"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/unit"
 )
 
 // Node is how the node should be.
@@ -27,6 +32,7 @@ func Of(in *intent.Intent, sources *rootfs.View, snapshot *observe.Snapshot) *No
 	if snapshot.Config.Unreadable {
 		return n
 	}
+	n.keepIdentity(snapshot)
 	var err error
 	if n.Settings, err = snapshot.Distribution.Wants(snapshot.Config, n.Target); err != nil {
 		n.Impossible = true
@@ -36,6 +42,22 @@ func Of(in *intent.Intent, sources *rootfs.View, snapshot *observe.Snapshot) *No
 	n.addSuppliedFiles(sources, snapshot)
 	n.addGuard(snapshot)
 	return n
+}
+
+// keepIdentity holds on to an address or ID that an earlier intent put into the
+// unit's drop-in. That file is derived afresh, so it would lose them unasked.
+func (n *Node) keepIdentity(snapshot *observe.Snapshot) {
+	kept := func(name string) string {
+		if setting := snapshot.Config.Settings(catalog.Kubelet)[name]; setting.Source.Path == unit.OwnDropIn(kubelet.Unit) {
+			return setting.Value
+		}
+		return ""
+	}
+	n.Target.NodeIP = cmp.Or(n.Target.NodeIP, kept(catalog.NodeIP))
+	id, registered := kept(catalog.ProviderID), snapshot.Node.Node
+	if registered == nil || cmp.Or(registered.ProviderID, id) == id {
+		n.Target.ProviderID = cmp.Or(n.Target.ProviderID, id)
+	}
 }
 
 // Controller says who is to initialise the node at the version that it is judged at.
