@@ -60,6 +60,7 @@ func (a *Agent) Run(ctx context.Context, options RunOptions) error {
 
 	a.Log.Info("started", zap.String("version", a.Build), zap.String("root", a.root.Dir()), zap.String("intent", a.source.path),
 		zap.Bool("observeOnly", options.Observe), zap.Duration("interval", options.Interval))
+	defer time.AfterFunc(readyLimit, d.pulse.ready).Stop()
 	d.loop(ctx)
 	notifyStopping()
 	a.Log.Info("stopped")

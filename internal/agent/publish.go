@@ -10,7 +10,7 @@ import (
 )
 
 // publish hands the node's state to the metrics, and logs the findings that came or went.
-func (d *daemon) publish(change *Change, more finding.List, enforcing bool) {
+func (d *daemon) publish(change *Change, more finding.List, enforcing bool) finding.List {
 	status := metrics.Status{Enforcing: enforcing}
 	if change != nil {
 		status.Snapshot, status.Want = change.Snapshot, change.Want
@@ -35,4 +35,5 @@ func (d *daemon) publish(change *Change, more finding.List, enforcing bool) {
 		}
 	}
 	d.reported = current
+	return status.Findings
 }

@@ -8,8 +8,12 @@ import (
 	sdnotify "github.com/coreos/go-systemd/v22/daemon"
 )
 
-// stallLimit is above the longest step that reports no progress.
-const stallLimit = 2 * time.Minute
+const (
+	// stallLimit is above the longest step that reports no progress.
+	stallLimit = 2 * time.Minute
+	// readyLimit keeps a slow API server from holding up the kubelet's start. The unit allows 15 s.
+	readyLimit = 10 * time.Second
+)
 
 // pulse tells a loop that waits or works from one that hangs.
 type pulse struct {

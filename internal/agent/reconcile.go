@@ -24,7 +24,8 @@ func (d *daemon) reconcile(ctx context.Context) time.Duration {
 	began := time.Now()
 	change, again, err := d.examine(ctx)
 	if err != nil {
-		d.publish(nil, finding.List{finding.Fail(finding.NodeUnrecognized, rootfs.Place{}, err.Error(), "Check --root, and that the unit is installed.")}, false)
+		unrecognized := finding.Fail(finding.NodeUnrecognized, rootfs.Place{}, err.Error(), "Check --root, and that the unit is installed.")
+		d.link.announce(ctx, nil, d.publish(nil, finding.List{unrecognized}, false))
 		return d.nextLook(nil, again, began)
 	}
 	enforcing, obstacles := d.mayEnforce(change), finding.List(nil)
@@ -36,7 +37,8 @@ func (d *daemon) reconcile(ctx context.Context) time.Duration {
 			return 0
 		}
 	}
-	d.publish(change, slices.Concat(d.failure, obstacles), enforcing)
+	// Only here, so that drift which is repaired at once costs the API server nothing.
+	d.link.announce(ctx, change.Snapshot, d.publish(change, slices.Concat(d.failure, obstacles), enforcing))
 	if len(d.failure) == 0 && len(obstacles) == 0 && (!enforcing || len(change.Plan.Refusals) == 0) {
 		d.metrics.Reconciled(time.Now())
 	}

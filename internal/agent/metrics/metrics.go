@@ -3,14 +3,12 @@
 package metrics
 
 import (
-	"net/http"
 	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"kubemoor/internal/agent/apply"
 	"kubemoor/internal/agent/cluster"
@@ -36,14 +34,6 @@ type Metrics struct {
 // New returns the metrics of an agent that knows nothing yet.
 func New(build string, node func() cluster.State, files func() watch.Stats) *Metrics {
 	return &Metrics{build: build, node: node, files: files, counts: map[*Definition]float64{repairs: 0, restarts: 0, rollbacks: 0, failures: 0}}
-}
-
-// Handler serves them.
-func (m *Metrics) Handler() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(m)
-	// The page is tiny, and a compressor would be the agent's largest allocation.
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
 }
 
 // Set replaces all that comes from a look at the node.

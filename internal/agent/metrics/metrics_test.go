@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"kubemoor/internal/agent/apply"
@@ -34,7 +36,9 @@ func status(t *testing.T, kubeletArgs string, minor int) metrics.Status {
 func check(t *testing.T, m *metrics.Metrics, lines ...string) {
 	t.Helper()
 	recorder := httptest.NewRecorder()
-	m.Handler().ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m)
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	page := recorder.Body.String()
 	for _, line := range lines {
 		if name, absent := strings.CutPrefix(line, "!"); absent && strings.Contains(page, "\nkubemoor_"+name) ||
