@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubemoor/internal/agent/apply"
+	"kubemoor/internal/agent/repair"
 )
 
 // version is set by the Makefile.
@@ -30,7 +31,7 @@ var errFindings = errors.New("findings")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	err := newRoot().ExecuteContext(ctx)
+	err := commandNamed(os.Args[0]).ExecuteContext(ctx)
 	stop()
 	if err != nil && !errors.Is(err, errFindings) {
 		fmt.Fprintln(os.Stderr, "kubemoor:", err)
@@ -41,10 +42,11 @@ func main() {
 func exitStatus(err error) int {
 	_, refused := errors.AsType[*apply.RefusedError](err)
 	_, unhealthy := errors.AsType[*apply.UnhealthyError](err)
+	_, declined := errors.AsType[repair.RefusedError](err)
 	switch {
 	case err == nil:
 		return exitFine
-	case refused, unhealthy, errors.Is(err, errFindings):
+	case refused, declined, unhealthy, errors.Is(err, errFindings):
 		return exitFindings
 	}
 	return exitCannotRun

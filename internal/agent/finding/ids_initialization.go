@@ -16,10 +16,13 @@ const (
 	InternalIPMissing  ID = "internal-ip-missing"
 	CCMRequired        ID = "ccm-required"
 	CCMWaiting         ID = "ccm-waiting"
+	// UpgradeBlocked is how status passes on an agent's verdict on the next minor.
+	UpgradeBlocked ID = "upgrade-blocked"
 )
 
 // InitializationIDs lists them, causes before their consequences.
 var InitializationIDs = []ID{
 	CCMMissing, CCMUnschedulable, CCMCrashing, CCMLeaseStale, CCMDuplicate, NodeUnmatched, NodeShutdown,
 	NeverInitialized, ProviderIDConflict, ProviderIDMissing, NodeManagerMissing, InternalIPMissing, CCMRequired, CCMWaiting,
+	UpgradeBlocked,
 }
