@@ -48,7 +48,7 @@ func (Kind) Import(job *installer.Job) (*intent.Intent, error) {
 func (Kind) Migrate(job *installer.Job) error {
 	for _, doc := range job.Documents {
 		m := readModel(job, doc)
-		if !m.usesCCM() && !m.needsCCM() {
+		if !m.usesCCM() && !m.needsCCM() || document.IsPlaceholder(doc.Text(m.config(switchKey)...)) {
 			continue
 		}
 		if !m.usesCCM() && m.cloud().Name == catalog.AzureStackHub {
@@ -61,19 +61,23 @@ func (Kind) Migrate(job *installer.Job) error {
 }
 
 func (m model) goExternal() {
-	switched := !m.usesCCM()
+	before := m.doc.File.Text()
 	m.doc.Set(document.Bool(true), m.config(switchKey)...)
-	for _, manager := range m.managers() {
-		if path, found := m.entry(manager.list, manager.name); found {
-			m.doc.Set(document.Bool(true), m.path(path, "enabled")...)
-		} else if switched {
-			m.doc.Append(document.Mapping(document.F("name", document.String(manager.name)), document.F("enabled", document.Bool(true))), m.config(manager.list)...)
-		}
-	}
 	for _, flags := range m.flagMaps() {
 		path := slices.Concat(flags.path, []string{providerFlag})
 		if flags.component == catalog.Kubelet && !flags.windows && m.doc.Get(path...) != nil && !document.IsPlaceholder(m.doc.Text(path...)) {
 			m.doc.Set(document.String(catalog.External), path...)
+		}
+	}
+	// Both managers default to on, so a model that was right gains no entries.
+	wasStale := m.doc.File.Text() != before
+	for _, manager := range m.managers() {
+		path, found := m.entry(manager.list, manager.name)
+		switch {
+		case found && (wasStale || m.text(path, "enabled") == "false"):
+			m.doc.Set(document.Bool(true), m.path(path, "enabled")...)
+		case wasStale:
+			m.doc.Append(document.Mapping(document.F("name", document.String(manager.name)), document.F("enabled", document.Bool(true))), m.config(manager.list)...)
 		}
 	}
 }
