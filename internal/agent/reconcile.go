@@ -10,6 +10,7 @@ import (
 	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/diagnose"
 	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/plan"
 	"kubemoor/internal/agent/watch"
 	"kubemoor/internal/rootfs"
@@ -58,6 +59,9 @@ func (d *daemon) examine(ctx context.Context) (change *Change, again bool, err e
 	}
 	assessment, err := d.assess(ctx, view, sources, d.lastGood, problems)
 	if err == nil {
+		if assessment.Want != nil && !d.Observe && assessment.Want.Intent.Mode != intent.Observe {
+			d.noteCrashLoop(ctx, assessment.Snapshot)
+		}
 		if change = assessment.plan(plan.Options{}); change.Want != nil {
 			d.backoff.follow(change.Want.Intent)
 			d.backoff.check(change, time.Now())
@@ -89,7 +93,9 @@ func (d *daemon) nextLook(change *Change, again bool, began time.Time) time.Dura
 		return wait
 	}
 	snapshot := change.Snapshot
-	if _, isUp := snapshot.Running[catalog.Kubelet]; snapshot.Started && !isUp && !snapshot.Config.AwaitsJoin || snapshot.Pending {
+	_, isUp := snapshot.Running[catalog.Kubelet]
+	isComing := snapshot.Started && !isUp && !snapshot.Config.AwaitsJoin && snapshot.Config.Components[catalog.Kubelet] != nil
+	if isComing || snapshot.Pending {
 		return min(wait, soon)
 	}
 	if d.claim != nil && !d.turn.settled && snapshot.Node.Node != nil && !change.Plan.Disrupts() {

@@ -48,7 +48,7 @@ func (s source) read(view *rootfs.View, required bool) (*intent.Intent, finding.
 	data, err := view.ReadFile(s.path)
 	if rootfs.IsAbsent(err) && required {
 		return nil, nil, fmt.Errorf("there is no intent at %s; write one with these lines:\n\n"+
-			"  apiVersion: %s\n  kind: %s\n  provider: openstack  # or none, aws, azure, gce, vsphere, ...", s.path, intent.APIVersion, intent.Kind)
+			"  apiVersion: %s\n  kind: %s\n  provider: openstack  # or none, aws, azure, gce, vsphere and more", s.path, intent.APIVersion, intent.Kind)
 	}
 	if pathErr, failed := errors.AsType[*fs.PathError](err); failed && !rootfs.IsAbsent(err) {
 		return nil, finding.List{finding.Fail(finding.IntentInvalid, rootfs.Place{Path: s.path},

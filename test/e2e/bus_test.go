@@ -15,7 +15,7 @@ import (
 func TestBusDrivesSystemd(t *testing.T) {
 	t.Parallel()
 	booted := testnode.Boot(t)
-	installSystemdProbe(t, booted)
+	installHelper(t, booted, "systemdprobe")
 	// Each root shows one socket only, and the last is too deep for a socket address.
 	for _, root := range []struct{ name, dir, socketDir string }{
 		{"broker", "/mnt/broker", "/run/dbus"},

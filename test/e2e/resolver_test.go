@@ -11,10 +11,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"os/exec"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +52,7 @@ type trialService struct {
 func TestResolverAgreesWithSystemd(t *testing.T) {
 	t.Parallel()
 	node := testnode.Boot(t)
-	installSystemdProbe(t, node)
+	installHelper(t, node, "systemdprobe")
 	generator := unittest.New(*resolverSeed)
 	services := writtenServices()
 	for i := range generatedServices {
@@ -243,14 +240,3 @@ func copyToNode(t *testing.T, node *testnode.Node, files roottest.Files) {
 }
 
 const systemdProbe = "/usr/local/bin/systemdprobe"
-
-func installSystemdProbe(t *testing.T, node *testnode.Node) {
-	t.Helper()
-	binary := filepath.Join(t.TempDir(), "systemdprobe")
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "./testdata/systemdprobe")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("build the probe: %v\n%s", err, output)
-	}
-	node.Install(binary, systemdProbe)
-}

@@ -111,7 +111,7 @@ func (a *Applier) write(changes []rootfs.Change, outcome *Outcome) error {
 			return err
 		}
 		outcome.Written = append(outcome.Written, change.Path)
-		a.Log.Info("wrote file", zap.String("path", change.Path))
+		a.Log.Debug("wrote file", zap.String("path", change.Path))
 	}
 	return nil
 }

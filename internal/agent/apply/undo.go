@@ -72,7 +72,7 @@ func (a *Applier) restore(transaction *state.Transaction, outcome *Outcome) erro
 		case err != nil:
 			failures = append(failures, err)
 		default:
-			a.Log.Info("restored file", zap.String("path", change.Path))
+			a.Log.Debug("restored file", zap.String("path", change.Path))
 		}
 	}
 	for _, dir := range slices.Backward(transaction.CreatedDirs) {

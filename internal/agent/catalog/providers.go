@@ -52,8 +52,8 @@ type Volume struct {
 	CSIOnlyIn int
 }
 
-// Mark is text that a file in /sys/class/dmi/id starts with on this platform.
-type Mark struct{ File, Prefix string }
+// Mark is a shell pattern that a file in /sys/class/dmi/id matches on this platform, in any case.
+type Mark struct{ File, Pattern string }
 
 var (
 	azureVolumes = []Volume{
@@ -74,7 +74,7 @@ var Providers = []Provider{
 			Volumes:            []Volume{{"kubernetes.io/aws-ebs", "ebs.csi.aws.com", 25}},
 			CredentialProvider: "ecr-credential-provider", CredentialsOffIn: 27,
 		},
-		Marks: []Mark{{"sys_vendor", "Amazon EC2"}, {"product_uuid", "ec2"}},
+		Marks: []Mark{{"sys_vendor", "Amazon EC2*"}, {"product_uuid", "ec2*"}},
 	},
 	{
 		Name: "azure", Title: "Azure", IDPrefixes: []string{"azure://"},
@@ -94,11 +94,11 @@ var Providers = []Provider{
 		},
 		Marks: azureMarks,
 	},
-	{Name: "brightbox", Title: "Brightbox", IDPrefixes: []string{"brightbox://"}},
+	{Name: "brightbox", Title: "Brightbox", IDPrefixes: []string{"brightbox://"}, Marks: []Mark{{"product_serial", "*.brightbox.com"}}},
 	{Name: "cloudstack", Title: "CloudStack", InTree: InTree{Name: "cloudstack", RemovedIn: 16, NamesNode: true}},
 	{
 		Name: "digitalocean", Title: "DigitalOcean", Aliases: []string{"do"}, IDPrefixes: []string{"digitalocean://"},
-		Marks: []Mark{{"sys_vendor", "DigitalOcean"}},
+		Marks: []Mark{{"sys_vendor", "DigitalOcean*"}},
 	},
 	{
 		Name: "equinix-metal", Title: "Equinix Metal", Aliases: []string{"equinixmetal", "packet"},
@@ -112,7 +112,7 @@ var Providers = []Provider{
 			Volumes:            []Volume{{"kubernetes.io/gce-pd", "pd.csi.storage.gke.io", 25}},
 			CredentialProvider: "auth-provider-gcp", CredentialsOffIn: 29,
 		},
-		Marks: []Mark{{"product_name", "Google Compute Engine"}, {"product_serial", "GoogleCloud-"}},
+		Marks: []Mark{{"product_name", "Google Compute Engine"}, {"product_serial", "GoogleCloud-*"}},
 	},
 	{
 		Name: "harvester", Title: "Harvester", IDPrefixes: []string{"harvester://"},
@@ -120,7 +120,7 @@ var Providers = []Provider{
 	},
 	{
 		Name: "hetzner", Title: "Hetzner", Aliases: []string{"hcloud"}, IDPrefixes: []string{"hcloud://", "hrobot://"},
-		Marks: []Mark{{"sys_vendor", "Hetzner"}},
+		Marks: []Mark{{"sys_vendor", "Hetzner*"}},
 	},
 	{
 		Name: "oci", Title: "Oracle Cloud", Aliases: []string{"oracle"}, IDPrefixes: []string{"oci://", "ocid1."},
@@ -134,8 +134,8 @@ var Providers = []Provider{
 			Volumes: []Volume{{"kubernetes.io/cinder", "cinder.csi.openstack.org", 24}},
 		},
 		Marks: []Mark{
-			{"product_name", "OpenStack"}, {"chassis_asset_tag", "OpenStack"},
-			{"chassis_asset_tag", "OpenTelekomCloud"}, {"chassis_asset_tag", "SAP CCloud VM"},
+			{"product_name", "OpenStack*"}, {"chassis_asset_tag", "OpenStack*"},
+			{"chassis_asset_tag", "OpenTelekomCloud"}, {"chassis_asset_tag", "SAP CCloud VM"}, {"chassis_asset_tag", "HUAWEICLOUD"},
 		},
 	},
 	{Name: "ovirt", Title: "oVirt", InTree: InTree{Name: "ovirt", RemovedIn: 16, NeedsConfig: true}},

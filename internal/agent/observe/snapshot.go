@@ -4,7 +4,6 @@ package observe
 import (
 	"cmp"
 	"encoding/json"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -178,30 +177,4 @@ func storedHostname(view *rootfs.View) string {
 		}
 	}
 	return ""
-}
-
-// platform reads past the view: DMI data never change, and sysfs needs no watch.
-func platform(root *rootfs.Root) []string {
-	values := map[string]string{}
-	read := func(file string) string {
-		if _, done := values[file]; !done {
-			values[file] = ""
-			if opened, err := root.Open("/sys/class/dmi/id/" + file); err == nil {
-				data, _ := io.ReadAll(io.LimitReader(opened, 256)) // some need root
-				values[file] = strings.ToLower(string(data))
-				_ = opened.Close()
-			}
-		}
-		return values[file]
-	}
-	if !root.View().Exists("/sys/class/dmi/id") {
-		return nil
-	}
-	var names []string
-	for _, provider := range catalog.Providers {
-		if slices.ContainsFunc(provider.Marks, func(m catalog.Mark) bool { return strings.HasPrefix(read(m.File), strings.ToLower(m.Prefix)) }) {
-			names = append(names, provider.Name)
-		}
-	}
-	return names
 }
