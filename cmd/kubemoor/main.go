@@ -61,7 +61,7 @@ func newRoot() *cobra.Command {
 		Version: version, SilenceUsage: true, SilenceErrors: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(newDoctor(), newPlan(), newApply(), newRollback(), newRun(), newGuard(), newUninstall())
+	root.AddCommand(newDoctor(), newPlan(), newApply(), newRollback(), newRun(), newGuard(), newUninstall(), newKeepBindings())
 	root.AddCommand(slices.Concat(clusterCommands(), installerCommands())...)
 	return root
 }
