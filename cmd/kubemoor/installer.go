@@ -12,17 +12,23 @@ import (
 
 	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/installer"
+	"kubemoor/internal/agent/installer/ccm"
+	"kubemoor/internal/agent/installer/kubeadm"
+	"kubemoor/internal/agent/installer/rke2"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/report"
 )
 
 // installerKinds lists the formats, those that a header names first.
 func installerKinds() installer.Kinds {
-	return slices.Concat([]installer.Kind{installer.IntentFile{}}, cloudKinds())
+	return slices.Concat([]installer.Kind{installer.IntentFile{}, kubeadm.Kind{}, ccm.Kind{}}, cloudKinds(), []installer.Kind{rke2.Role{}, rke2.Config{}})
 }
 
 func installerRenderers() []installer.Renderer {
-	return cloudRenderers()
+	return append([]installer.Renderer{
+		&kubeadm.Renderer{}, &ccm.Renderer{}, &rke2.Renderer{Product: node.RKE2}, &rke2.Renderer{Product: node.K3s}, rke2.RoleRenderer{},
+	}, cloudRenderers()...)
 }
 
 // installerCommands work on installers' files.

@@ -1,7 +1,6 @@
 package installer
 
 import (
-	"cmp"
 	"strings"
 
 	"kubemoor/internal/agent/finding"
@@ -20,15 +19,24 @@ type Migration struct {
 // Migrate corrects files in memory, and lints the result.
 func (k Kinds) Migrate(inputs []Input, options Options) (*Migration, error) {
 	migration := &Migration{}
-	for _, p := range k.parse(inputs, options) {
+	all := k.parse(inputs, options)
+	for _, p := range all {
 		if err := k.usable(p); err != nil && !p.Found {
 			return nil, err
 		}
 		for _, job := range p.jobs {
-			if err := cmp.Or(job.kind.Migrate(job.Job), p.file.Err()); err != nil {
+			if err := job.kind.Migrate(job.Job); err != nil {
 				return nil, err
 			}
 			migration.Notes = append(migration.Notes, job.Notes...)
+		}
+	}
+	// A job may edit the files that it is merged with.
+	for _, p := range all {
+		if len(p.jobs) > 0 {
+			if err := p.file.Err(); err != nil {
+				return nil, err
+			}
 			p.Data = p.file.Bytes()
 		}
 		migration.Files = append(migration.Files, p.Input)

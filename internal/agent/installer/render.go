@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/installer/document"
 	"kubemoor/internal/agent/intent"
 )
+
+// ErrInTreeNeedsVersion is a Renderer's answer to an intent whose meaning depends on the release.
+var ErrInTreeNeedsVersion = errors.New("controller in-tree depends on the release; pass --kubernetes-version")
 
 // remainderPrefix starts a comment with the intent's keys that a format has no place for.
 const remainderPrefix = "# kubemoor.io/rest-of-intent: "

@@ -41,6 +41,7 @@ type File struct {
 	masked   string
 	encoding encoding
 	roots    []*Node
+	views    []*Document
 	err      error
 }
 
@@ -48,6 +49,23 @@ type File struct {
 type Document struct {
 	File *File
 	Top  *Node
+	// A view made by Within finds its Top again after each edit.
+	outer *Document
+	path  []string
+}
+
+// Within returns the mapping at a path as a document of its own.
+func (d *Document) Within(path ...string) *Document {
+	view := &Document{File: d.File, outer: d, path: path}
+	view.refresh()
+	d.File.views = append(d.File.views, view)
+	return view
+}
+
+func (d *Document) refresh() {
+	if d.Top = d.outer.Get(d.path...); d.Top == nil {
+		d.Top = &Node{Kind: yaml.MappingNode, Line: d.outer.Top.Line}
+	}
 }
 
 // SyntaxError is a file that is neither YAML nor JSON. It never quotes the file.
@@ -99,6 +117,9 @@ func (f *File) load(text string) error {
 		}
 	}
 	f.Documents = documents
+	for _, view := range f.views {
+		view.refresh()
+	}
 	return nil
 }
 
