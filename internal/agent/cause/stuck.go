@@ -18,6 +18,10 @@ const readLog = "The CCM's log says why it passes a node over; no Event does."
 func (s subject) stuck(since time.Time) finding.Finding {
 	overdue := s.now.Sub(since) > survey.Grace
 	ccm := s.facts.Controller()
+	// The embedded controller also runs, and holds its Lease, for load balancers alone.
+	if ccm.Pod == nil || s.facts.Embedded.SkipsNodes {
+		ccm = s.facts.External
+	}
 	if duplicate := s.duplicate(); len(duplicate) > 0 {
 		return errorIf(overdue, duplicate[0])
 	}
