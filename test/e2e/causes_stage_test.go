@@ -61,7 +61,7 @@ func (s stage) do(method, path, body string) string {
 }
 
 func (s stage) scene(name string, play func(stage)) {
-	s.T.Run(name, func(t *testing.T) {
+	s.Run(name, func(t *testing.T) {
 		s := stage{t, s.Server}
 		for _, path := range []string{"/api/v1/nodes", stagePods, stageLeases, stageDaemonSets, "/api/v1/namespaces/default/events"} {
 			s.do("DELETE", path, "gracePeriodSeconds: 0")
@@ -200,7 +200,7 @@ func (s stage) expectOnly(id finding.ID, evidence string, args ...string) {
 	if err := json.Unmarshal([]byte(out), &result); err != nil {
 		s.Fatalf("%v: %s", err, out)
 	}
-	found := append(result.Findings, result.Causes...)
+	found := slices.Concat(result.Findings, result.Causes)
 	if id == "" && len(found) == 0 && status == 0 {
 		return
 	}
