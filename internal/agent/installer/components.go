@@ -127,4 +127,7 @@ func (j *Job) NoteExternal(before, after node.Setting) {
 		needs += ", the CSI driver " + volume.CSIDriver
 	}
 	j.Notef(j.Whole(), "the provider %s became external, so new nodes stay tainted until a CCM runs. Install first: %s.", before.Value, needs)
+	if provider.InTree.NamesNode {
+		j.Notef(j.Whole(), "the in-tree provider named the nodes. Set each node's name, unless it equals its host name.")
+	}
 }

@@ -68,10 +68,6 @@ func (c *converter) toV1alpha2() {
 	if c.isJoin() {
 		return
 	}
-	// Migrate spreads cloudProvider, for which the kubelet needs a document.
-	if c.text(legacyKey) != "" && c.get("nodeRegistration") == nil {
-		c.add("nodeRegistration", document.Mapping())
-	}
 	if entry, _, found := c.take("noTaintMaster"); found && yamlfile.Text(entry.Value) == "true" {
 		c.add("nodeRegistration.taints", document.List())
 	}
@@ -107,6 +103,10 @@ func (c *converter) toV1alpha3() {
 		return
 	}
 	c.setText("kind", clusterKind)
+	// Migrate spreads cloudProvider, for which the kubelet needs a document.
+	if c.text(legacyKey) != "" && c.get("nodeRegistration") == nil {
+		c.add("nodeRegistration", document.Mapping())
+	}
 	c.move("api.controlPlaneEndpoint", "controlPlaneEndpoint")
 	c.moveTo(c.init, "api.advertiseAddress", "apiEndpoint.advertiseAddress", "api.bindPort", "apiEndpoint.bindPort",
 		"bootstrapTokens", "bootstrapTokens", "nodeRegistration", "nodeRegistration")
@@ -212,6 +212,10 @@ func reshape(args *document.Node, to api) {
 			content = append(content, item)
 		}
 		args.Kind, args.Tag = document.List().Kind, ""
+	case yamlfile.IsMapping(args):
+		for _, pair := range yamlfile.Pairs(args) {
+			content = append(content, pair.Key, asText(pair.Value))
+		}
 	case to < v1beta4 && yamlfile.IsList(args) && all(args.Content, func(item *document.Node) bool { return yamlfile.Get(item, "name") != nil }):
 		for _, item := range args.Content {
 			content = append(content, yamlfile.Get(item, "name"), asText(yamlfile.Get(item, "value")))

@@ -43,7 +43,8 @@ func (k Config) Recognises(doc *document.Document) bool {
 		return false
 	}
 	path := filepath.ToSlash(doc.File.Name)
-	isLocated := strings.Contains(doc.File.Text(), headerPrefix) || strings.Contains(path, "rancher/rke2/config.yaml") || strings.Contains(path, "rancher/k3s/config.yaml") || strings.Contains(path, "config.yaml.d/")
+	isLocated := doc == doc.File.Documents[0] && strings.Contains(doc.File.Text(), headerPrefix) ||
+		strings.Contains(path, "rancher/rke2/config.yaml") || strings.Contains(path, "rancher/k3s/config.yaml") || strings.Contains(path, "config.yaml.d/")
 	return isLocated || doc.Get("token") != nil && strings.HasPrefix(doc.Text("server"), "https://") || slices.ContainsFunc(keysOf(doc), func(key string) bool {
 		_, slipped := flags.Misspelt(key, k.Marks()...)
 		return slipped || strings.Contains(key, "-") && slices.Contains(slices.Concat(rke2Keys, k3sKeys, serverKeys, sharedKeys), key)

@@ -25,10 +25,10 @@ type store interface {
 // correct makes the options work with the release.
 func correct(job *installer.Job, s store) {
 	cloud, _ := installer.HintedProvider(job.File)
-	before := componentsOf(s.rules()).First(catalog.CloudProvider)
 	if embeddedComesBack(s.rules()) {
 		s.disableEmbedded()
 	}
+	before := componentsOf(s.rules()).First(catalog.CloudProvider)
 	rules := s.rules()
 	if name := nameOf(rules).Text; name == "aws" && before.Value == "" {
 		// The name stays, because it decides what the node is called.

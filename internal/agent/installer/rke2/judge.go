@@ -107,7 +107,7 @@ func outcome(rules rancher.Rules) string {
 	case rules.Role == node.Agent && provider == "":
 		return "this agent follows its server: with the embedded controller on there, it registers tainted and that controller clears the taint; with it off, it is not tainted and nothing initialises it."
 	case embedded && provider == catalog.External:
-		text = fmt.Sprintf("the embedded controller runs. Nodes register tainted, and it clears the taint and gives them a %s:// provider ID.", rules.Product)
+		text = fmt.Sprintf("the embedded controller runs. Nodes register tainted, and it clears the taint and gives them the provider ID %s://NAME.", rules.Product)
 	case embedded:
 		text = "the embedded controller runs, but the kubelet is not external: nodes are not tainted, and it never initialises them."
 	case rules.BundlesCCM() && provider == catalog.External:
@@ -117,10 +117,12 @@ func outcome(rules rancher.Rules) string {
 	case provider == "":
 		text = "no cloud controller runs. Nodes are not tainted, and get no provider ID."
 	default:
-		text = fmt.Sprintf("the embedded controller is off, and the kubelet loads the in-tree provider %q if its release has it. Nodes are not tainted.", provider)
+		text = fmt.Sprintf("the embedded controller is off. The kubelet loads the in-tree provider %q, or exits if its release has none of that name. Nodes are not tainted.", provider)
 	}
-	if !rules.Version.Known() && rules.Options.Has(rancher.NameKey) {
-		text += " This depends on the release; pass --kubernetes-version."
+	newest := rules
+	newest.Version = catalog.Minor(catalog.NewestMinor)
+	if later, _ := newest.Embedded(); !rules.Version.Known() && later != embedded {
+		text += fmt.Sprintf(" That holds up to 1.%d; pass --kubernetes-version for a later release.", rancher.ExplicitSwitchIn-1)
 	}
 	return fmt.Sprintf("as %s %s: %s", rules.Product, rules.Role, text)
 }

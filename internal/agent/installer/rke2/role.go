@@ -46,7 +46,9 @@ func (Role) Recognises(doc *document.Document) bool { return scopeOf(doc) != nil
 func scopeOf(doc *document.Document) *document.Document {
 	paths := [][]string{nil, {"vars"}}
 	for _, pair := range yamlfile.Pairs(doc.Top) {
-		paths = append(paths, []string{pair.Key.Value, "vars"})
+		if yamlfile.Get(pair.Value, "vars") != nil { // an inventory's group
+			paths = append(paths, []string{pair.Key.Value, "vars"})
+		}
 	}
 	for i := range yamlfile.Items(doc.Get("roles")) {
 		paths = append(paths, []string{"roles", fmt.Sprint(i)}, []string{"roles", fmt.Sprint(i), "vars"})
@@ -136,15 +138,24 @@ func (v variables) list(component catalog.Component) (*document.Document, string
 	return v.Document, argVariables[component]
 }
 
+// faults words the fixes with the role's variables.
+func (v variables) faults() finding.List {
+	found := faults(v.job, v.rules())
+	names := strings.NewReplacer(rancher.NameKey+":", nameVariable+":", argKeys[catalog.Kubelet], argVariables[catalog.Kubelet],
+		"write [] for a list with no entries", "the role needs an empty list left undefined")
+	for i := range found {
+		found[i].Fix = names.Replace(found[i].Fix)
+	}
+	return found
+}
+
 // Lint implements installer.Kind.
 func (Role) Lint(job *installer.Job) {
 	for _, doc := range job.Documents {
 		v := variables{job, scopeOf(doc), node.Server}
-		job.Report(faults(job, v.rules())...)
+		job.Report(v.faults()...)
 		if agent := (variables{job, v.Document, node.Agent}); v.Get(lineVariables[node.Agent]) != nil {
-			job.Report(faults(job, agent.rules()).Where(func(f finding.Finding) bool {
-				return f.Severity == finding.Error && f.Component != node.RKE2 || f.ID == finding.FileInvalid
-			})...)
+			job.Report(agent.faults().Where(func(f finding.Finding) bool { return f.Severity == finding.Error })...)
 		}
 		name, text := v.Text(nameVariable), outcome(v.rules())
 		switch {
