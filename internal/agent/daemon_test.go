@@ -132,28 +132,34 @@ func must(t *testing.T, err error) {
 
 func TestEveryWayToDriftIsRepaired(t *testing.T) {
 	d := enforcing(t, "provider: openstack\n")
-	d.awaitText(envPath, `--max-pods=50 `+external)
+	repairs := 0
+	repaired := func(name, text string) {
+		t.Helper()
+		repairs++
+		d.awaitText(name, text)
+		d.awaitMetric(fmt.Sprintln("repairs_total", repairs))
+	}
+	repaired(envPath, `--max-pods=50 `+external)
 	host := func(name string) string { return filepath.Join(d.root.Dir(), name) }
 
 	d.write(envPath, "KUBELET_EXTRA_ARGS=--v=1\n")
-	d.awaitText(envPath, "--v=1 "+external)
+	repaired(envPath, "--v=1 "+external)
 
 	d.write(envPath+".new", "KUBELET_EXTRA_ARGS=--v=2\n")
 	must(t, os.Rename(host(envPath+".new"), host(envPath)))
-	d.awaitText(envPath, "--v=2 "+external)
+	repaired(envPath, "--v=2 "+external)
 
 	must(t, os.Remove(host(envPath)))
-	d.awaitText(envPath, external)
+	repaired(envPath, external)
 
 	must(t, os.Rename(host("/etc/default"), host("/etc/default.old")))
-	d.awaitText(envPath, external)
+	repaired(envPath, external)
 
 	// A drop-in, in folders that did not exist, moves the variable to another file.
 	d.write("/etc/systemd/system/kubelet.service.d/50-site.conf", "[Service]\nEnvironmentFile=-/srv/site/kubelet.env\n")
 	d.write("/srv/site/kubelet.env", "KUBELET_EXTRA_ARGS=--v=3\n")
-	d.awaitText("/srv/site/kubelet.env", "--v=3 "+external)
+	repaired("/srv/site/kubelet.env", "--v=3 "+external)
 
-	d.awaitMetric("repairs_total 6\n")
 	d.awaitMetric("drifted_settings 0\n")
 	d.awaitMetric("last_successful_reconcile_timestamp_seconds ")
 }

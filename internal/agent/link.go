@@ -13,6 +13,7 @@ import (
 	"kubemoor/internal/agent/diagnose"
 	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/survey"
 )
@@ -60,14 +61,17 @@ func (l *link) ask(ctx context.Context, options cluster.Options, snapshot *obser
 		return
 	}
 	l.provider = ""
+	// Of all changes, only going external depends on the survey. A fleet that
+	// queues for any other must not list the cluster's pods meanwhile.
+	aboutToChange := false
 	if own, _ := forThisNode(in, snapshot); own != nil {
 		l.provider = own.Provider
+		last, controller := snapshot.State.Accepted, own.Target(snapshot.Config.HasEmbedded()).ControllerAt(snapshot.Release.Version)
+		aboutToChange = own.Mode != intent.Observe && controller == node.External && (last == nil || last.Controller != node.External)
 	}
 	_, tainted := observe.Taint(snapshot.Node.Node)
-	last := snapshot.State.Accepted
-	aboutToChange := in != nil && in.Mode != intent.Observe && (last == nil || last.Text != string(in.Text))
 	age := time.Since(l.surveyed)
-	if age > l.idleFor || tainted != l.wasTainted || tainted && age >= l.closeFor || aboutToChange && age >= closeLook {
+	if age > l.idleFor || tainted != l.wasTainted || tainted && age >= l.closeFor || aboutToChange && age >= l.recheckCCM() {
 		l.survey(ctx, options, snapshot, tainted)
 	}
 	snapshot.Survey = l.facts
@@ -76,6 +80,14 @@ func (l *link) ask(ctx context.Context, options cluster.Options, snapshot *obser
 			snapshot.Notes = append(snapshot.Notes, "The CCM was not fully checked: "+unchecked+".")
 		}
 	}
+}
+
+// recheckCCM is short only while the lack of a CCM holds the change back.
+func (l *link) recheckCCM() time.Duration {
+	if l.facts.CCM == survey.Found {
+		return doubtfulLook
+	}
+	return closeLook
 }
 
 func (l *link) survey(ctx context.Context, options cluster.Options, snapshot *observe.Snapshot, tainted bool) {
@@ -104,13 +116,13 @@ func (l *link) announce(ctx context.Context, snapshot *observe.Snapshot, finding
 	if l.watcher == nil || snapshot != nil && snapshot.Node.Node == nil {
 		return
 	}
-	node := l.watcher.State().Node
-	if node == nil {
+	own := l.watcher.State().Node
+	if own == nil {
 		return
 	}
 	client, err := l.connect(l.asked)
 	if err == nil {
-		err = l.announcer.Announce(ctx, client, node, announce.NewReport(snapshot, l.provider, findings), time.Now())
+		err = l.announcer.Announce(ctx, client, own, announce.NewReport(snapshot, l.provider, findings), time.Now())
 	}
 	if err != nil && ctx.Err() == nil {
 		l.watcher.Logger().Warn("the findings are not shown on the Node", zap.Error(err))
