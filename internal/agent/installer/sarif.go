@@ -10,6 +10,7 @@ import (
 
 // SARIF is a result in the Static Analysis Results Interchange Format 2.1.0.
 type SARIF struct {
+	Schema  string     `json:"$schema"`
 	Version string     `json:"version"`
 	Runs    []sarifRun `json:"runs"`
 }
@@ -66,7 +67,7 @@ func (r *Result) SARIF(build string) SARIF {
 		location.Artifact.URI, location.Region.StartLine = uri.String(), max(found.Source.Line, 1)
 		run.Results = append(run.Results, result)
 	}
-	return SARIF{Version: "2.1.0", Runs: []sarifRun{run}}
+	return SARIF{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }
 
 // Text implements report.Report. SARIF is only ever written as JSON.

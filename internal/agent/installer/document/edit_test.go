@@ -19,37 +19,39 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 		edit   func(*Document)
 		after  string
 	}{
-		"quotes":            {"a: 'old' # why\n", set(x, "a"), "a: 'x' # why\n"},
-		"text stays text":   {"a: b\n", set(String("no"), "a"), "a: \"no\"\n"},
-		"later document":    {"a: 1\n---\n# é\né: ${p} # c\n", set(x, "b", "c"), "a: 1\n---\n# é\né: ${p} # c\nb:\n  c: x\n"},
-		"null":              {"a: # c\nb: 1\n", set(x, "a", "k"), "a: # c\n  k: x\nb: 1\n"},
-		"empty mapping":     {"a: {}\n", set(x, "a", "k"), "a:\n  k: x\n"},
-		"after a literal":   {"a: |\n  # t\n  u\n\n# end\n", set(x, "b"), "a: |\n  # t\n  u\nb: x\n\n# end\n"},
-		"no last newline":   {"a: 1", set(x, "b"), "a: 1\nb: x"},
-		"flow placeholder":  {"a: {b: ${p}, c: {{ q }}}\n", set(x, "a", "d"), "a: {b: ${p}, c: {{ q }}, d: x}\n"},
-		"directives":        {"{% if z %}\na: 1\n{% endif %}\nb: 2\n", set(x, "b"), "{% if z %}\na: 1\n{% endif %}\nb: x\n"},
-		"list kind":         {"kind: List\nitems:\n- a: 1\n", set(x, "b"), "kind: List\nitems:\n- a: 1\n  b: x\n"},
-		"json nested":       {"{\n\t\"n\": ${n}\n}\n", set(x, "a", "b"), "{\n\t\"n\": ${n},\n\t\"a\": {\n\t\t\"b\": \"x\"\n\t}\n}\n"},
-		"json one line":     {`{"a": [{"b": false}]}`, set(Bool(true), "a", "0", "b"), `{"a": [{"b": true}]}`},
-		"json empty list":   {"{\n  \"a\": []\n}", add(x, "a"), "{\n  \"a\": [\n    \"x\"\n  ]\n}"},
-		"append":            {"a:\n  - b: 1\n    c: 2\nd: 3\n", add(arg, "a"), "a:\n  - b: 1\n    c: 2\n  - name: n1\n    \"on\": true\nd: 3\n"},
-		"append to nothing": {"d: 3\n", add(x, "a"), "d: 3\na:\n- x\n"},
-		"mapping to list":   {"a:\n  b: 1\nc: 2\n", set(List(x), "a"), "a:\n- x\nc: 2\n"},
-		"remove item":       {"a:\n- b: 1 # one\n  c: '#'\n- d\n", remove("a", "0"), "a:\n# one\n- d\n"},
-		"remove only item":  {"a: # c\n- b\nd: 1\n", remove("a", "0"), "a: [] # c\nd: 1\n"},
-		"remove first key":  {"a:\n- b: 1\n  c: 2\n", remove("a", "0", "b"), "a:\n- c: 2\n"},
-		"remove repeated":   {"a: 1\nb: 2\na: 3\n", remove("a"), "b: 2\n"},
-		"remove json last":  {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("b"), "{\n  \"a\": 1\n}"},
-		"remove json first": {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("a"), "{\n  \"b\": {}\n}"},
-		"rename":            {"a: 1 # c\n", func(d *Document) { d.Rename("b", "a") }, "b: 1 # c\n"},
+		"quotes":             {"a: 'old' # why\n", set(x, "a"), "a: 'x' # why\n"},
+		"text stays text":    {"a: b\n", set(String("no"), "a"), "a: \"no\"\n"},
+		"later document":     {"a: 1\n---\n# é\né: ${p} # c\n", set(x, "b", "c"), "a: 1\n---\n# é\né: ${p} # c\nb:\n  c: x\n"},
+		"null":               {"a: # c\nb: 1\n", set(x, "a", "k"), "a: # c\n  k: x\nb: 1\n"},
+		"empty mapping":      {"a: {}\n", set(x, "a", "k"), "a:\n  k: x\n"},
+		"after a literal":    {"a: |\n  # t\n  u\n\n# end\n", set(x, "b"), "a: |\n  # t\n  u\nb: x\n\n# end\n"},
+		"literal at the end": {"a: |\n  t", set(x, "b"), "a: |-\n  t\nb: x"},
+		"no last newline":    {"a: 1", set(x, "b"), "a: 1\nb: x"},
+		"flow placeholder":   {"a: {b: ${p}, c: {{ q }}}\n", set(x, "a", "d"), "a: {b: ${p}, c: {{ q }}, d: x}\n"},
+		"directives":         {"{% if z %}\na: 1\n{% endif %}\nb: 2\n", set(x, "b"), "{% if z %}\na: 1\n{% endif %}\nb: x\n"},
+		"list kind":          {"kind: List\nitems:\n- a: 1\n", set(x, "b"), "kind: List\nitems:\n- a: 1\n  b: x\n"},
+		"json nested":        {"{\n\t\"n\": ${n}\n}\n", set(x, "a", "b"), "{\n\t\"n\": ${n},\n\t\"a\": {\n\t\t\"b\": \"x\"\n\t}\n}\n"},
+		"json one line":      {`{"a": [{"b": false}]}`, set(Bool(true), "a", "0", "b"), `{"a": [{"b": true}]}`},
+		"json empty list":    {"{\n  \"a\": []\n}", add(x, "a"), "{\n  \"a\": [\n    \"x\"\n  ]\n}"},
+		"append":             {"a:\n  - b: 1\n    c: 2\nd: 3\n", add(arg, "a"), "a:\n  - b: 1\n    c: 2\n  - name: n1\n    \"on\": true\nd: 3\n"},
+		"append to nothing":  {"d: 3\n", add(x, "a"), "d: 3\na:\n- x\n"},
+		"mapping to list":    {"a:\n  b: 1\nc: 2\n", set(List(x), "a"), "a:\n- x\nc: 2\n"},
+		"remove item":        {"a:\n- b: 1 # one\n  c: '#'\n- d\n", remove("a", "0"), "a:\n# one\n- d\n"},
+		"remove only item":   {"a: # c\n- b\nd: 1\n", remove("a", "0"), "a: [] # c\nd: 1\n"},
+		"remove first key":   {"a:\n- b: 1\n  c: 2\n", remove("a", "0", "b"), "a:\n- c: 2\n"},
+		"remove repeated":    {"a: 1\nb: 2\na: 3\n", remove("a"), "b: 2\n"},
+		"remove json last":   {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("b"), "{\n  \"a\": 1\n}"},
+		"remove json first":  {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("a"), "{\n  \"b\": {}\n}"},
+		"rename":             {"a: 1 # c\n", func(d *Document) { d.Rename("b", "a") }, "b: 1 # c\n"},
 	} {
 		for how, save := range map[string]func(string) []byte{
 			"plain":  func(text string) []byte { return []byte(text) },
 			"crlf":   func(text string) []byte { return []byte("\ufeff#\r\n" + strings.ReplaceAll(text, "\n", "\r\n")) },
+			"cr":     func(text string) []byte { return []byte(strings.ReplaceAll(text, "\n", "\r")) },
 			"utf-16": func(text string) []byte { _, saved := decode([]byte("\xff\xfe")); return saved.encode(text) },
 		} {
-			if how == "crlf" && strings.HasPrefix(name, "json") {
-				continue // JSON has no comments
+			if how == "crlf" && strings.HasPrefix(name, "json") || how == "cr" && !strings.Contains(c.before, "\n") {
+				continue // JSON has no comments, and one line has no line end to follow
 			}
 			t.Run(name+"/"+how, func(t *testing.T) {
 				file, err := Parse("f", save(c.before))

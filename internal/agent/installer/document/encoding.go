@@ -3,12 +3,15 @@ package document
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 	"unicode/utf16"
 )
 
 // encoding is how a file was saved.
 type encoding struct {
 	mark string
+	// bareCR is set if lines end in a carriage return alone.
+	bareCR bool
 	// order is nil for UTF-8.
 	order interface {
 		binary.ByteOrder
@@ -17,7 +20,15 @@ type encoding struct {
 }
 
 func decode(data []byte) (string, encoding) {
-	for _, saved := range []encoding{{"\ufeff", nil}, {"\xff\xfe", binary.LittleEndian}, {"\xfe\xff", binary.BigEndian}} {
+	text, saved := decodeCharacters(data)
+	if saved.bareCR = strings.Contains(text, "\r") && !strings.Contains(text, "\n"); saved.bareCR {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	return text, saved
+}
+
+func decodeCharacters(data []byte) (string, encoding) {
+	for _, saved := range []encoding{{mark: "\ufeff"}, {mark: "\xff\xfe", order: binary.LittleEndian}, {mark: "\xfe\xff", order: binary.BigEndian}} {
 		rest, marked := bytes.CutPrefix(data, []byte(saved.mark))
 		if !marked {
 			continue
@@ -35,6 +46,9 @@ func decode(data []byte) (string, encoding) {
 }
 
 func (e encoding) encode(text string) []byte {
+	if e.bareCR {
+		text = strings.ReplaceAll(text, "\n", "\r")
+	}
 	data := []byte(e.mark)
 	if e.order == nil {
 		return append(data, text...)

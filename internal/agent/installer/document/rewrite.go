@@ -63,7 +63,8 @@ func (d *Document) Rewrite(tops ...*Node) {
 	if f.err != nil {
 		return
 	}
-	if f.Conditional || !slices.ContainsFunc(f.roots, func(root *Node) bool { return root.Content[0] == d.Top }) {
+	at := slices.IndexFunc(f.roots, func(root *Node) bool { return root.Content[0] == d.Top })
+	if f.Conditional || at < 0 {
 		f.err = fmt.Errorf("%s cannot be restructured safely inside a template or a list; migrate the finished file", d.At(nil))
 		return
 	}
@@ -88,9 +89,14 @@ func (d *Document) Rewrite(tops ...*Node) {
 			text += "\n" + comment // its key is gone
 		}
 	}
-	if f.load(f.spliced([]splice{{start, end, text}})) != nil {
-		f.refuse(d.Top)
-	}
+	f.commit(d.Top, []splice{{start, end, text}}, func() {
+		var roots []*Node
+		for _, top := range tops {
+			unmask(top)
+			roots = append(roots, &Node{Kind: yaml.DocumentNode, Content: []*Node{top}})
+		}
+		f.roots = slices.Replace(f.roots, at, at+1, roots...)
+	})
 }
 
 func holds(text, comment string) bool {

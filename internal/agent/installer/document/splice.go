@@ -84,13 +84,27 @@ func (f *File) extend(target, addition *Node) []splice {
 	start, end := s.entryStart(target, last), s.entryEnd(last)
 	if !isFlow(target) {
 		indent, lineEnd := s.column(start), s.lineEnd(end)
-		return []splice{{lineEnd, lineEnd, "\n" + indent + block(addition, indent)}}
+		return append(s.keepUnterminated(target, lineEnd), splice{lineEnd, lineEnd, "\n" + indent + block(addition, indent)})
 	}
 	separator := ", "
 	if s.startsLine(start) {
 		separator = ",\n" + s.indent(start)
 	}
 	return []splice{{end, end, separator + f.styleIn(target).entry(added.Key, added.Value, s.indent(start))}}
+}
+
+// keepUnterminated turns | into |- where a text ends the file with no line break, which it must not gain.
+func (s source) keepUnterminated(last *Node, lineEnd int) []splice {
+	for len(last.Content) > 0 {
+		last = last.Content[len(last.Content)-1]
+	}
+	if lineEnd < len(s) || last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
+		return nil
+	}
+	if at := s.body(last) + 1; at < len(s) && s[at] != '-' {
+		return []splice{{at, at, "-"}}
+	}
+	return nil
 }
 
 func (f *File) cut(parent *Node, entry yamlfile.Pair) []splice {
