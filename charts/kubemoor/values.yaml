@@ -35,7 +35,7 @@ agent:
   podLabels: {}
   podAnnotations: {}
   resources:
-    requests: {cpu: 5m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 128Mi}
   # Further folders of the node, such as {path: /data/rke2, writable: true}.
   extraHostPaths: []

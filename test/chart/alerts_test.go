@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/metrics"
+	"kubemoor/internal/agent/reporter"
 	"kubemoor/internal/gentest"
 )
 
@@ -74,5 +76,18 @@ func TestRulesNameRealFindings(t *testing.T) {
 	}
 	if checked == 0 {
 		t.Error("no finding was found in the rules")
+	}
+}
+
+func TestRulesNameRealMetrics(t *testing.T) {
+	defined := slices.Concat(metrics.Definitions, reporter.Definitions)
+	for _, rule := range rules(t) {
+		// The names of recording rules hold colons.
+		for _, name := range regexp.MustCompile(`[\w:]*kubemoor[\w:]+`).FindAllString(rule.Expr, -1) {
+			isMetric := slices.ContainsFunc(defined, func(d *metrics.Definition) bool { return d.Name == name })
+			if !isMetric && !strings.Contains(read(t, chartDir+"files/alerts.yaml"), "- record: "+name+"\n") {
+				t.Errorf("there is no metric or recording rule %q", name)
+			}
+		}
 	}
 }

@@ -249,6 +249,21 @@ tests:
         exp_samples:
           - {labels: 'ALERTS{alertname="KubemoorAgentAbsent",alertstate="firing",severity="warning"}', value: 1}
 
+  - name: an agent has died, and some other target was down before
+    interval: 1m
+    input_series:
+      - {series: 'kubemoor_cluster_known', values: 1x200}
+      - {series: 'kubemoor_cluster_node_agent_reporting{node="a"}', values: 1x200}
+      - {series: 'kubemoor_enforcing{job="pods",instance="a:1",node="a"}', values: 1x20 stale}
+      - {series: 'up{job="pods",instance="a:1",node="a"}', values: 1x20 0x180}
+      - {series: 'up{job="pods",instance="a:2",node="a"}', values: 0x200}
+    promql_expr_test:
+      - {eval_time: 30m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 3h
+        expr: ALERTS{alertstate="firing"}
+        exp_samples:
+          - {labels: 'ALERTS{alertname="KubemoorAgentAbsent",alertstate="firing",severity="warning"}', value: 1}
+
   - name: agents are blind
     interval: 1m
     input_series:

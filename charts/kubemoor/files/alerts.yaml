@@ -139,8 +139,11 @@ groups:
           summary: "The cloud's CA expires soon on {{ $value }} node(s)"
           description: After that, nothing that trusts it can reach the cloud's API. Supply the new CA bundle.
 
+      # An idle agent sends no heartbeat, so one that has died shows only as a failed scrape.
       - alert: KubemoorAgentAbsent
-        expr: count(max by (node) (kubemoor_cluster_node_agent_reporting) == 0)
+        expr: >-
+          count(max by (node) (kubemoor_cluster_node_agent_reporting) == 0
+            or on (node) group by (node, instance) (up == 0 and on (job, instance) count_over_time(kubemoor_enforcing[1d])))
         for: 15m
         labels: {severity: warning}
         annotations:
