@@ -13,8 +13,8 @@ func gauge(name, help string, labels ...string) *Definition {
 	return &Definition{"kubemoor_" + name, help, prometheus.GaugeValue, labels}
 }
 
-func counter(name, help string, labels ...string) *Definition {
-	return &Definition{"kubemoor_" + name, help, prometheus.CounterValue, labels}
+func counter(name, help string) *Definition {
+	return &Definition{"kubemoor_" + name, help, prometheus.CounterValue, nil}
 }
 
 var (
