@@ -1,0 +1,112 @@
+//go:build e2e
+
+package bench
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"kubemoor/test/apiserver"
+)
+
+// apiCluster is a real API server whose Nodes a CCM seems to have set up.
+type apiCluster struct {
+	*apiserver.Server
+	auditLog string
+	nodes    int
+}
+
+func newCluster(t *testing.T) *apiCluster {
+	c := &apiCluster{auditLog: filepath.Join(t.TempDir(), "audit.log")}
+	c.Server = apiserver.New(t, "--audit-log-path="+c.auditLog)
+	_, err := c.Do(http.MethodPost, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases",
+		`{metadata: {name: cloud-controller-manager}, spec: {holderIdentity: ccm, leaseDurationSeconds: 7200, renewTime: "`+
+			time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")+`"}}`)
+	check(t, err)
+	return c
+}
+
+func nodeName(i int) string { return "node-" + strconv.Itoa(i) }
+
+// nodeObject has the bulk of a working node's: labels, conditions and images.
+func nodeObject(i int) string {
+	var status strings.Builder
+	status.WriteString("  conditions:\n  - {type: Ready, status: \"True\", reason: KubeletReady, message: kubelet is posting ready status}\n")
+	for _, pressure := range []string{"Memory", "Disk", "PID"} {
+		fmt.Fprintf(&status, "  - {type: %sPressure, status: \"False\", reason: KubeletHasNo%[1]sPressure}\n", pressure)
+	}
+	status.WriteString("  images:\n")
+	for image := range 10 {
+		fmt.Fprintf(&status, "  - {sizeBytes: 50000000, names: [\"images.invalid/app-%d@sha256:%064[1]d\", \"images.invalid/app-%[1]d:v1\"]}\n", image)
+	}
+	return fmt.Sprintf(`metadata:
+  name: %s
+  labels: {kubernetes.io/hostname: %[1]s, kubernetes.io/os: linux, kubernetes.io/arch: amd64, topology.kubernetes.io/zone: nova}
+spec: {providerID: "openstack:///00000000-0000-4000-8000-%012d"}
+status:
+  addresses: [{type: InternalIP, address: 192.0.2.10}, {type: Hostname, address: %[1]s}]
+  capacity: {cpu: "8", memory: 32Gi, pods: "110"}
+  nodeInfo: {kubeletVersion: v%[3]s, operatingSystem: linux, architecture: amd64}
+%s`, nodeName(i), i, apiserver.Version, &status)
+}
+
+// grow adds Nodes until there are at least count.
+func (c *apiCluster) grow(t *testing.T, count int) {
+	t.Helper()
+	var writers sync.WaitGroup
+	failures := make([]error, 8)
+	for writer := range failures {
+		writers.Go(func() {
+			for i := c.nodes + writer; i < count && failures[writer] == nil; i += len(failures) {
+				_, failures[writer] = c.Do(http.MethodPost, "/api/v1/nodes", nodeObject(i))
+			}
+		})
+	}
+	writers.Wait()
+	check(t, errors.Join(failures...))
+	c.nodes = max(c.nodes, count)
+}
+
+type request struct {
+	Verb, UserAgent, RequestURI string
+	User                        struct{ Username string }
+	RequestReceivedTimestamp    time.Time
+}
+
+// requests reads from the audit log what came in a span of time, refused or not.
+func (c *apiCluster) requests(t *testing.T, from, to time.Time, keep func(request) bool) (kept []request) {
+	t.Helper()
+	log, err := os.ReadFile(c.auditLog)
+	check(t, err)
+	for line := range bytes.Lines(log) {
+		var r request
+		// The last line may be half written.
+		if json.Unmarshal(line, &r) == nil && r.RequestReceivedTimestamp.After(from) && r.RequestReceivedTimestamp.Before(to) && keep(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// nodeWatches is how many watches on Nodes the server's metrics show open.
+func (c *apiCluster) nodeWatches(t *testing.T) (open float64) {
+	t.Helper()
+	page, err := c.Do(http.MethodGet, "/metrics", "")
+	check(t, err)
+	for line := range strings.Lines(string(page)) {
+		if strings.HasPrefix(line, "apiserver_longrunning_requests{") && strings.Contains(line, `resource="nodes"`) && strings.Contains(line, `verb="WATCH"`) {
+			open += decode[float64](t, line[strings.LastIndex(line, " "):])
+		}
+	}
+	return open
+}
