@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,9 @@ type apiCluster struct {
 }
 
 func newCluster(t *testing.T) *apiCluster {
+	// The servers die with the thread that starts them, and a Tunnel ends whichever free thread it gets.
+	runtime.LockOSThread()
+	t.Cleanup(runtime.UnlockOSThread)
 	c := &apiCluster{auditLog: filepath.Join(t.TempDir(), "audit.log")}
 	c.Server = apiserver.New(t, "--audit-log-path="+c.auditLog)
 	_, err := c.Do(http.MethodPost, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases",
