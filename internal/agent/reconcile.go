@@ -98,8 +98,8 @@ func (d *daemon) nextLook(change *Change, again bool, began time.Time) time.Dura
 	if isComing || snapshot.Pending {
 		return min(wait, soon)
 	}
-	if d.claim != nil && !d.turn.settled && snapshot.Node.Node != nil && !change.Plan.Disrupts() {
-		return min(wait, soon)
+	if d.claim != nil && d.turn.settleWait > 0 {
+		wait = min(wait, d.turn.settleWait)
 	}
 	isWaiting := diagnose.Expect(snapshot).State(snapshot.Node) == diagnose.Waiting
 	if isWaiting || len(d.failure) > 0 || len(change.Plan.Refusals) > 0 || change.Findings.Has(finding.RestartPending) {

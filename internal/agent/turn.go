@@ -28,6 +28,8 @@ type turn struct {
 	// settled is set once the fleet is known to hold no slot in this node's name.
 	// A new daemon cannot know: its predecessor may have died with one.
 	settled bool
+	// settleWait is how long to wait before trying to settle again.
+	settleWait time.Duration
 	// proven is set if the restart that the slot was for went well.
 	proven bool
 	// paused is as last seen, so that an outage of the API server lifts no pause.
@@ -122,8 +124,10 @@ func (d *daemon) settleTurn(ctx context.Context, change *Change) {
 	}
 	// Credentials that cannot read the Lease cannot have written it.
 	if err == nil || cluster.IsForbidden(err) {
-		d.turn.settled, d.turn.proven = true, false
+		d.turn.settled, d.turn.proven, d.turn.settleWait = true, false, 0
+		return
 	}
+	d.turn.settleWait = min(max(soon, 2*d.turn.settleWait), d.Interval)
 }
 
 func (d *daemon) rolloutAPI(change *Change) (rollout.Cluster, error) {
