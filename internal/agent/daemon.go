@@ -26,6 +26,8 @@ type daemon struct {
 	turn    turn
 	// claim is held while this is the node's one enforcing daemon.
 	claim io.Closer
+	// reloadOwed is set until systemd has read the unit files that were repaired.
+	reloadOwed bool
 	// reported holds the findings that have been logged.
 	reported map[finding.Finding]bool
 	// failures counts the changes in a row that could not be made, and retryAt is when the next may be tried.

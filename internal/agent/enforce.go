@@ -15,6 +15,7 @@ import (
 	"kubemoor/internal/agent/state"
 	"kubemoor/internal/agent/wanted"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/bus"
 )
 
 // maxRetryWait bounds the wait after changes that could not be made.
@@ -30,6 +31,9 @@ func (d *daemon) enforce(ctx context.Context, change *Change) (acted bool, obsta
 		}
 		return false, finding.List{finding.Warn(finding.RolloutWaiting, rootfs.Place{},
 			"the Node has the annotation "+PauseAnnotation+", so nothing is changed", "Remove the annotation.")}
+	}
+	if d.reloadOwed {
+		d.reloadOwed = d.reload(ctx) != nil
 	}
 	// Undoing comes first, and alone: what follows may need a slot.
 	if change.Snapshot.Interrupted {
@@ -61,6 +65,17 @@ func (d *daemon) enforce(ctx context.Context, change *Change) (acted bool, obsta
 		d.settleTurn(ctx, change)
 	}
 	return acted, obstacles
+}
+
+func (d *daemon) reload(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, closeLook)
+	defer cancel()
+	systemd, err := bus.Connect(ctx, d.root)
+	if err != nil {
+		return err
+	}
+	defer systemd.Close()
+	return systemd.Reload(ctx)
 }
 
 // meanwhile plans to keep the files as the intent in force has them, while a
@@ -134,6 +149,7 @@ func failed(err error) finding.List {
 
 // account counts a change, and spaces out the retries of one that fails.
 func (d *daemon) account(change *Change, err error) {
+	d.reloadOwed = d.reloadOwed || change.Outcome.ReloadOwed
 	if change.Want != nil {
 		d.backoff.record(change, time.Now())
 	}

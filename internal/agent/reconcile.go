@@ -102,7 +102,7 @@ func (d *daemon) nextLook(change *Change, again bool, began time.Time) time.Dura
 		wait = min(wait, d.turn.settleWait)
 	}
 	isWaiting := diagnose.Expect(snapshot).State(snapshot.Node) == diagnose.Waiting
-	if isWaiting || len(d.failure) > 0 || len(change.Plan.Refusals) > 0 || change.Findings.Has(finding.RestartPending) {
+	if isWaiting || d.reloadOwed || len(d.failure) > 0 || len(change.Plan.Refusals) > 0 || change.Findings.Has(finding.RestartPending) {
 		return min(wait, closeLook)
 	}
 	return wait

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestSoakDaemon(t *testing.T) {
@@ -37,7 +36,8 @@ func TestSoakDaemon(t *testing.T) {
 			warm = last
 		}
 	}
-	w.reportMissedReload(t)
+	w.loseBus()
+	w.Eventually("a reload that the outage prevented is made up for", w.isReloaded)
 	w.Require("the daemon was never restarted", sameDaemon)
 	w.Require("nor was the kubelet", sameKubelet)
 
@@ -88,16 +88,6 @@ func (w *worker) loseBus() {
 
 func (w *worker) isReloaded() error {
 	return w.Try("sh", "-c", "systemctl show --property=NeedDaemonReload kubelet | grep =no").Err()
-}
-
-// reportMissedReload shows whether the daemon makes up for a reload that an outage prevented.
-func (w *worker) reportMissedReload(t *testing.T) {
-	w.loseBus()
-	limit := size(20*time.Second, 3*time.Second)
-	for began := time.Now(); w.isReloaded() != nil && time.Since(began) < limit; {
-		time.Sleep(time.Second)
-	}
-	t.Logf("a reload lost to an outage is made up for within %v: %s", limit, verdict(w.isReloaded() == nil))
 }
 
 // dumpGoroutines ends the daemon, which exports no such metric, and counts those that the runtime did not start.

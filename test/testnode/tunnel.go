@@ -20,22 +20,8 @@ func (n *Node) Tunnel(address string) {
 	if host, _, _ := net.SplitHostPort(address); !net.ParseIP(host).IsLoopback() {
 		n.must(errors.New("a tunnel leads only to a loopback address, not to " + address))
 	}
-	var listener net.Listener
-	opened := make(chan error)
-	go func() {
-		// The thread is never unlocked, so it ends here along with its namespace.
-		runtime.LockOSThread()
-		namespace, err := os.Open("/proc/" + n.initPID + "/ns/net")
-		if err == nil {
-			defer namespace.Close()
-			err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
-		}
-		if err == nil {
-			listener, err = net.Listen("tcp", address)
-		}
-		opened <- err
-	}()
-	n.must(<-opened)
+	listener, err := n.listenInside(address)
+	n.must(err)
 	n.t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
@@ -46,6 +32,31 @@ func (n *Node) Tunnel(address string) {
 			go relay(inside, address)
 		}
 	}()
+}
+
+// listenInside borrows a thread and hands it back. Ending it instead would kill
+// whichever server process had been started from it.
+func (n *Node) listenInside(address string) (net.Listener, error) {
+	runtime.LockOSThread()
+	home, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		return nil, err
+	}
+	defer home.Close()
+	inside, err := os.Open("/proc/" + n.initPID + "/ns/net")
+	if err != nil {
+		return nil, err
+	}
+	defer inside.Close()
+	if err := unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err != nil {
+		return nil, err
+	}
+	listener, listenErr := net.Listen("tcp", address)
+	if err := unix.Setns(int(home.Fd()), unix.CLONE_NEWNET); err != nil {
+		return nil, err
+	}
+	runtime.UnlockOSThread()
+	return listener, listenErr
 }
 
 func relay(inside net.Conn, address string) {

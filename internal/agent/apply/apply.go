@@ -48,8 +48,14 @@ type Outcome struct {
 	Written   []string
 	Restarted bool
 	// Undone is set if the files are back as they were.
-	Undone   bool
-	Warnings []string
+	Undone bool
+	// ReloadOwed is set if systemd could not be told of a changed unit file.
+	ReloadOwed bool
+	Warnings   []string
+}
+
+func (o *Outcome) missReload(err error) {
+	o.ReloadOwed, o.Warnings = true, append(o.Warnings, "Run systemctl daemon-reload: "+err.Error()+".")
 }
 
 // UnhealthyError means that a component did not come back after a change.
@@ -131,7 +137,7 @@ func (a *Applier) makeStages(ctx context.Context, p *plan.Plan, wants []node.Wan
 			}
 			outcome.Restarted = true
 		} else if err := a.reloadFor(ctx, stage.Changes); err != nil {
-			outcome.Warnings = append(outcome.Warnings, "Run systemctl daemon-reload: "+err.Error()+".")
+			outcome.missReload(err)
 		}
 		if len(stage.Await) > 0 {
 			goal := goal{unit: p.Unit, components: stage.Await, wants: wants, replaces: before.Running}

@@ -87,7 +87,7 @@ func (a *Applier) reactivate(ctx context.Context, transaction *state.Transaction
 		return a.restart(ctx, transaction.Unit)
 	}
 	if err := a.reloadFor(ctx, transaction.Changes); err != nil {
-		outcome.Warnings = append(outcome.Warnings, "Run systemctl daemon-reload: "+err.Error()+".")
+		outcome.missReload(err)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ var defaultTiming = timing{
 	pagedList:   30 * time.Second,
 	pingAfter:   20 * time.Second,
 	pingAnswer:  10 * time.Second,
-	watchTerm:   10 * time.Minute,
+	watchTerm:   20 * time.Minute,
 	catchUp:     500 * time.Millisecond,
 	stableAfter: 10 * time.Second,
 	firstRetry:  time.Second,
