@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 )
 
@@ -25,11 +26,16 @@ func (s *Server) launch(program string, args ...string) *process {
 	p.cmd.Env = []string{"GOGC=200"}
 	// A test that times out runs no cleanup.
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	s.must(p.cmd.Start())
+	started := make(chan error)
 	go func() {
+		// That signal comes when the starting thread ends, so hold on to it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		defer close(p.ended)
+		started <- p.cmd.Start()
 		_ = p.cmd.Wait() // the log says why it ended
 	}()
+	s.must(<-started)
 	return p
 }
 

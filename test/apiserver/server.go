@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,13 +112,23 @@ func (s *Server) Restart() {
 	s.Start()
 }
 
+var portsTaken atomic.Int32
+
+// freePorts stays below the range that the kernel gives to outgoing connections,
+// so that none of them takes a port while its server is stopped.
 func (s *Server) freePorts(count int) []string {
+	const first, span = 20000, 10000
 	var ports []string
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		s.must(err)
-		defer listener.Close() // only at the end, so that the ports differ
-		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	for tries := 0; len(ports) < count; tries++ {
+		port := strconv.Itoa(first + (os.Getpid()*100+int(portsTaken.Add(1)))%span)
+		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err == nil {
+			ports = append(ports, port)
+			err = listener.Close()
+		}
+		if tries == span {
+			s.must(err)
+		}
 	}
 	return ports
 }
