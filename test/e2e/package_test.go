@@ -74,7 +74,7 @@ func checkRPM(t *testing.T, built builtPackages) {
 	packageWants(t, "config files", built.shell(t, rpm+"-qpc dist/*.rpm"), "/etc/default/kubemoor")
 	packageWants(t, "owners", built.shell(t, rpm+`-qp --qf '[%{FILEUSERNAME}\n]' dist/*.rpm | sort -u`), "root")
 	built.shell(t, "mkdir dist/rpm; rpm2archive - <dist/kubemoor-1.0.0-1.x86_64.rpm | tar -xzC dist/rpm")
-	packageWants(t, "the version", built.shell(t, "dist/rpm/usr/bin/kubectl-kubemoor --version"), "kubemoor version v1.0.0")
+	packageWants(t, "the version", built.shell(t, "dist/rpm/usr/bin/kubectl-kubemoor --version"), "kubectl kubemoor version v1.0.0")
 }
 
 func bootWithoutKubemoor(t *testing.T) *testnode.Node {
@@ -109,7 +109,7 @@ func checkDeb(t *testing.T, built builtPackages) {
 	packageWants(t, "systemd's complaints", node.Shell("systemd-analyze verify kubemoor.service 2>&1"), "")
 	t.Log(node.Shell("systemd-analyze security --threshold=" + packageExposure + " kubemoor >/tmp/score; tail -n 1 /tmp/score"))
 	node.InstallKubernetes("1.34.3")
-	packageWants(t, "the plugin", node.Run("kubectl", "kubemoor", "--version"), "kubemoor version v1.0.0-rc.1")
+	packageWants(t, "the plugin", node.Run("kubectl", "kubemoor", "--version"), "kubectl kubemoor version v1.0.0-rc.1")
 	node.Run("bash", "-ec", ". /usr/share/bash-completion/completions/kubemoor; complete -p kubemoor")
 	node.WriteFile("/etc/default/kubemoor", flags)
 	node.Run("systemctl", "restart", "kubemoor")
