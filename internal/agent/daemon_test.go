@@ -206,6 +206,22 @@ func TestBadIntentLeavesTheLastGoodOneInForce(t *testing.T) {
 	startDaemon(t, d.root, "", false).awaitText(envPath, external)
 }
 
+func TestBadIntentDoesNotReviveOneThatWasCalledOff(t *testing.T) {
+	d := enforcing(t, "provider: openstack\n")
+	d.stop()
+	d.write(intentPath, header+"provider: openstack\nmode: observe\ncontroler: none\n")
+	d.write(envPath, drifted)
+	startDaemon(t, d.root, "", false).awaitMetric("enforcing 0")
+
+	node, err := agent.New(agent.Options{Root: d.root.Dir(), Version: catalog.Minor(33), Log: zap.NewNop()})
+	must(t, err)
+	defer node.Close()
+	_, err = node.Guard(t.Context())
+	if must(t, err); d.read(envPath) != drifted {
+		t.Errorf("the file is %q", d.read(envPath))
+	}
+}
+
 func TestRefusedIntentLeavesTheLastGoodOneInForce(t *testing.T) {
 	d := enforcing(t, "provider: openstack\n")
 	d.write(intentPath, header+"provider: none\ncontroller: embedded\n")

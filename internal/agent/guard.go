@@ -56,7 +56,12 @@ func (a *Agent) guardedIntent(view *rootfs.View) *intent.Intent {
 	}
 	// The operator may have called kubemoor off since.
 	current, problems, _ := source{path: record.Path}.read(view, false)
-	if current == nil && len(problems) == 0 || current != nil && current.Mode == intent.Observe {
+	written, _ := view.ReadFile(record.Path) // problems has the error
+	switch {
+	case current == nil && len(problems) == 0:
+		return nil
+	case current != nil && len(current.Overrides) == 0 && current.Mode != intent.Observe:
+	case (current == nil || !current.IsSourceOf(in)) && mayCallOff(written):
 		return nil
 	}
 	return in

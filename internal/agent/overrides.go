@@ -29,6 +29,9 @@ func forThisNode(in *intent.Intent, snapshot *observe.Snapshot) (*intent.Intent,
 	unsure := finding.Warn(finding.ChangeRefused, in.At("overrides"),
 		"which override applies depends on the Node's labels, and the Node cannot be read", "Try again once the API server answers.")
 	inForce, _ := accepted(snapshot.View)
+	if inForce != nil && !in.IsSourceOf(inForce) && mayCallOff(in.Written) {
+		inForce = nil
+	}
 	if inForce == nil {
 		unsure.Severity = finding.Error
 	}

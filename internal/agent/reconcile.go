@@ -54,7 +54,7 @@ func (d *daemon) examine(ctx context.Context) (change *Change, again bool, err e
 	in, problems, _ := d.source.read(sources, false) // it fails only if required
 	if len(problems) == 0 {
 		d.lastGood = in
-	} else if d.lastGood == nil {
+	} else if written, _ := sources.ReadFile(d.source.path); d.lastGood == nil && !mayCallOff(written) {
 		d.lastGood, _ = accepted(view)
 	}
 	assessment, err := d.assess(ctx, view, sources, d.lastGood, problems)

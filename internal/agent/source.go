@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -59,6 +60,10 @@ func (s source) read(view *rootfs.View, required bool) (*intent.Intent, finding.
 	in, problems := intent.Parse(s.path, data)
 	return in, problems, nil
 }
+
+// mayCallOff reports whether an intent that cannot be fully read may ask for
+// observe mode. The stored intent dates from the last write, so it cannot tell.
+func mayCallOff(written []byte) bool { return bytes.Contains(written, []byte(intent.Observe)) }
 
 // accepted returns the last intent that was put in force on the node, if it is still valid.
 func accepted(view *rootfs.View) (*intent.Intent, *state.Accepted) {

@@ -72,6 +72,7 @@ func (d *daemon) takeTurn(ctx context.Context, change *Change) (done func(), obs
 		return finding.List{finding.Warn(finding.RolloutWaiting, in.At("rollout"), "the restart waits: "+reason, fix)}
 	}
 	if opens := in.NextWindow(snapshot.Now); opens.After(snapshot.Now) {
+		d.settleTurn(ctx, change)
 		d.turn.askAt, d.turn.change = opens, ""
 		return nil, waiting("the next maintenance window opens at "+opens.Format(time.RFC3339), "Wait, or run kubemoor apply on the node.")
 	}

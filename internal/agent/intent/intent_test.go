@@ -173,6 +173,9 @@ func TestOverrides(t *testing.T) {
 			} else if !sure {
 				return
 			}
+			if stored := mustParse(t, string(in.With(index).Text)); !in.IsSourceOf(stored) || mustParse(t, mixedFleet+"# edited\n").IsSourceOf(stored) {
+				t.Error("the stored form does not tell which file it came from")
+			}
 			// What is stored for the guard must mean the same without the labels.
 			for _, merged := range []*intent.Intent{in.With(index), mustParse(t, string(in.With(index).Text))} {
 				if merged.Provider != test.provider || merged.NodeIP != test.nodeIP || (merged.CloudConfig != nil) != (test.provider == "openstack") {

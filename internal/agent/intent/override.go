@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -80,8 +81,15 @@ func (in *Intent) With(index int) *Intent {
 // new intent, as it is where Text is the file itself.
 func (in *Intent) restate() {
 	text, _ := json.Marshal(in) // it holds only strings, numbers and lists
-	in.Text = fmt.Appendf(nil, "# from %x\n%s\n", sha256.Sum256(in.Written), text)
+	in.Text = fmt.Appendf(in.origin(), "%s\n", text)
 }
+
+// IsSourceOf reports whether stored is the Text of this very file, with any override merged in.
+func (in *Intent) IsSourceOf(stored *Intent) bool {
+	return bytes.Equal(stored.Text, in.Written) || bytes.HasPrefix(stored.Text, in.origin())
+}
+
+func (in *Intent) origin() []byte { return fmt.Appendf(nil, "# from %x\n", sha256.Sum256(in.Written)) }
 
 // checkOverrides holds each merged intent to the rules of a whole one.
 func (v *validator) checkOverrides() {
