@@ -1,7 +1,6 @@
 package installer
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,24 +37,18 @@ func cloudConfigFormat(p *parsed) cloudconfig.Format {
 // lintCloudConfig judges the file as a CCM reads it. The files that it names lie
 // on the nodes, so it is checked in an empty root.
 func lintCloudConfig(input Input, format cloudconfig.Format) (*Job, error) {
-	job := &Job{}
-	empty, err := os.MkdirTemp("", "kubemoor-lint-")
+	job, name := &Job{}, "/"+filepath.Base(input.Name)
+	var report cloudconfig.Report
+	err := InEmptyRoot(map[string]string{name: string(input.Data)}, func(view *rootfs.View) error {
+		report = cloudconfig.Check(view, cloudconfig.Request{Path: name, Format: format})
+		return nil
+	})
 	if err != nil {
-		return job, err
-	}
-	defer os.Remove(empty)
-	root, err := rootfs.Open(empty)
-	if err != nil {
-		return job, err
-	}
-	defer root.Close()
-	view, name := root.View(), "/"+filepath.Base(input.Name)
-	if err := view.Write(name, input.Data, 0o600); err != nil {
 		return job, err
 	}
 	lines := strings.Split(document.Text(input.Data), "\n")
 	isTemplate := slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "${") || strings.Contains(line, "{{") })
-	for _, found := range wanted.Findings(cloudconfig.Check(view, cloudconfig.Request{Path: name, Format: format})) {
+	for _, found := range wanted.Findings(report) {
 		found.Source.Path = input.Name
 		found.Message, found.Fix = strings.ReplaceAll(found.Message, name, input.Name), strings.ReplaceAll(found.Fix, name, input.Name)
 		switch line := found.Source.Line; {

@@ -12,9 +12,6 @@ import (
 	"kubemoor/internal/agent/node"
 )
 
-// Taint is what an external kubelet registers with.
-const Taint = "node.cloudprovider.kubernetes.io/uninitialized"
-
 // Components are the flags that a file gives to the components that it configures.
 type Components map[catalog.Component]node.Settings
 

@@ -21,7 +21,7 @@ func (r Rules) Check() finding.List {
 	stop := func(entry Entry, message, fix string) {
 		found = append(found, finding.Fail(finding.FileInvalid, entry.At, message, fix).Stops(catalog.Component(r.Product)))
 	}
-	for _, key := range []string{NameKey, ConfigKey, SwitchKey, argKeys[catalog.ControllerManager], argKeys[catalog.APIServer]} {
+	for _, key := range []string{NameKey, ConfigKey, SwitchKey, ArgKeys[catalog.ControllerManager], ArgKeys[catalog.APIServer]} {
 		entry, why := r.Options.Last(key), r.whyNotTaken(key)
 		switch {
 		case !r.Options.Has(key) || why == "":
@@ -85,9 +85,9 @@ func (r Rules) checkLists() finding.List {
 	for _, component := range r.Components() {
 		kept, swallowed := r.entries(component)
 		for _, flag := range kept {
-			if fault, fix := malformed(r.Options[argKeys[component]][flag.Index], flag); fault != "" {
+			if fault, fix := malformed(r.Options[ArgKeys[component]][flag.Index], flag); fault != "" {
 				found = append(found, finding.Fail(finding.FileInvalid, flag.At,
-					fmt.Sprintf("the %s exits because %s has %s", component, argKeys[component], fault), fix).Stops(component))
+					fmt.Sprintf("the %s exits because %s has %s", component, ArgKeys[component], fault), fix).Stops(component))
 			} else if unknown, is := flag.Unknown(component); is && !strings.ContainsAny(flag.Name[len(flag.Name)-1:], "+-") {
 				found = append(found, unknown)
 			}
@@ -118,7 +118,7 @@ func malformed(entry Entry, flag flags.Flag) (fault, fix string) {
 
 // checkSpelling finds keys that were meant for the cloud, and that no role has.
 func (r Rules) checkSpelling() finding.List {
-	known := slices.Concat(ownKeys, slices.Sorted(maps.Values(argKeys)))
+	known := slices.Concat(ownKeys, slices.Sorted(maps.Values(ArgKeys)))
 	var found finding.List
 	for _, key := range slices.Sorted(maps.Keys(r.Options)) {
 		var fix string

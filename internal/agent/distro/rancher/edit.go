@@ -64,7 +64,7 @@ func (f *files) removeOption(entry Entry) error {
 }
 
 func (f *files) stepFlag(want node.Want) error {
-	key := argKeys[want.Component]
+	key := ArgKeys[want.Component]
 	listed := slices.DeleteFunc(f.Flags(want.Component), func(flag flags.Flag) bool { return flag.DerivedFrom != "" })
 	edit, found := flags.Next(listed, want)
 	// A later entry overrides a value, and an empty provider stands for none. Gates

@@ -23,7 +23,7 @@ func (r Rules) cloudEntries(component catalog.Component, options Options) []flag
 // reportLost finds cloud settings that a later file, or systemd, keeps from arriving.
 func (f *files) reportLost() {
 	for _, name := range f.Components() {
-		key, settings := argKeys[name], f.config.Settings(name)
+		key, settings := ArgKeys[name], f.config.Settings(name)
 		for _, flag := range f.cloudEntries(name, f.merged.Replaced) {
 			settings.AddLost(flag.Name, flag.Value, flag.At)
 			if settings[flag.Name].Value != flag.Value {

@@ -161,7 +161,7 @@ func (f *files) fillComponents() {
 			f.fillOwnKey(own.Settings, key)
 		}
 		isManaged := slices.Contains([]string{NameKey, ConfigKey, SwitchKey, NodeIPKey}, key)
-		if !isManaged && f.Options.Has(key) && !slices.Contains(slices.Collect(maps.Values(argKeys)), key) {
+		if !isManaged && f.Options.Has(key) && !slices.Contains(slices.Collect(maps.Values(ArgKeys)), key) {
 			own.Others = append(own.Others, key+"="+f.Options.Joined(key))
 		}
 	}

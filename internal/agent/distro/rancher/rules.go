@@ -23,8 +23,8 @@ const (
 // EmbeddedKey is no option: it shows what the options come to.
 const EmbeddedKey = "embedded-controller"
 
-// argKeys name the lists whose entries become flags of a component.
-var argKeys = map[catalog.Component]string{
+// ArgKeys name the lists whose entries become flags of a component.
+var ArgKeys = map[catalog.Component]string{
 	catalog.Kubelet:           "kubelet-arg",
 	catalog.ControllerManager: "kube-controller-manager-arg",
 	catalog.APIServer:         "kube-apiserver-arg",
@@ -204,7 +204,7 @@ func (r Rules) kubeletDefaults() []flags.Flag {
 // entries reads a component's list. An entry of kubelet-arg with no "=" swallows the next one.
 func (r Rules) entries(component catalog.Component) (kept, swallowed []flags.Flag) {
 	swallows := false
-	for i, entry := range r.Options[argKeys[component]] {
+	for i, entry := range r.Options[ArgKeys[component]] {
 		name, value, hasValue := strings.Cut(strings.TrimPrefix(entry.Text, "--"), "=")
 		if !hasValue {
 			value = "true"

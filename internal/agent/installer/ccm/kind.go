@@ -11,6 +11,7 @@ import (
 	"kubemoor/internal/agent/installer/document"
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/yamlfile"
 )
 
@@ -46,7 +47,7 @@ func tolerates(pod *document.Document) bool {
 		field := func(name string) string { return yamlfile.Text(yamlfile.Get(toleration, name)) }
 		exists := field("operator") == "Exists"
 		return (field("effect") == "" || field("effect") == "NoSchedule") &&
-			(field("key") == "" && exists || field("key") == installer.Taint && (exists || field("value") == "true"))
+			(field("key") == "" && exists || field("key") == observe.UninitializedTaint && (exists || field("value") == "true"))
 	})
 }
 
@@ -55,7 +56,7 @@ func (Kind) Lint(job *installer.Job) {
 	for _, doc := range job.Documents {
 		if pod := podOf(doc); !tolerates(pod) {
 			job.Report(finding.Warn(finding.CCMRequired, pod.Place("tolerations"),
-				"the CCM does not tolerate the taint "+installer.Taint+", so on a fresh cluster it never starts to clear it", "Add a toleration of that key with operator: Exists."))
+				"the CCM does not tolerate the taint "+observe.UninitializedTaint+", so on a fresh cluster it never starts to clear it", "Add a toleration of that key with operator: Exists."))
 		} else if pod.Text("hostNetwork") != "true" && !document.IsPlaceholder(pod.Text("hostNetwork")) {
 			job.Notef(pod.At(nil), "without hostNetwork the CCM waits for the network plugin, which may itself wait for the CCM.")
 		}
@@ -93,7 +94,7 @@ func (Kind) Import(job *installer.Job) (*intent.Intent, error) {
 func (Kind) Migrate(job *installer.Job) error {
 	for _, doc := range job.Documents {
 		if pod := podOf(doc); !tolerates(pod) {
-			pod.Append(document.Mapping(document.F("key", document.String(installer.Taint)), document.F("operator", document.String("Exists"))), "tolerations")
+			pod.Append(document.Mapping(document.F("key", document.String(observe.UninitializedTaint)), document.F("operator", document.String("Exists"))), "tolerations")
 		}
 	}
 	return nil

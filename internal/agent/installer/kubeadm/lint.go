@@ -11,6 +11,7 @@ import (
 	"kubemoor/internal/agent/installer"
 	"kubemoor/internal/agent/installer/document"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/yamlfile"
 )
 
@@ -31,7 +32,7 @@ func (Kind) Lint(job *installer.Job) {
 		job.Report(faultsOfEveryRelease(job, docs)...)
 	}
 	if provider := cluster(job.Documents).controlPlane()[catalog.Kubelet][catalog.CloudProvider]; provider.Value == catalog.External {
-		job.Notef(provider.Source, "nodes register with the taint %s, and keep it until a cloud-controller-manager runs; see kubemoor render ccm.", installer.Taint)
+		job.Notef(provider.Source, "nodes register with the taint %s, and keep it until a cloud-controller-manager runs; see kubemoor render ccm.", observe.UninitializedTaint)
 	}
 }
 

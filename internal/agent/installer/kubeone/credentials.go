@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"kubemoor/internal/agent/cloudconfig"
+	"kubemoor/internal/agent/installer"
 	"kubemoor/internal/agent/installer/bindings"
 	"kubemoor/internal/agent/installer/document"
 	"kubemoor/internal/agent/yamlfile"
@@ -107,7 +108,7 @@ func openStackFrom(given variables) (found credentials, err error) {
 			files[folder+"/"+name] = value
 		}
 	}
-	err = inEmptyRoot(files, func(view *rootfs.View) error {
+	err = installer.InEmptyRoot(files, func(view *rootfs.View) error {
 		found, err = readOpenStack(view, folder)
 		return err
 	})

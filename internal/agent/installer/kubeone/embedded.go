@@ -1,7 +1,6 @@
 package kubeone
 
 import (
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"kubemoor/internal/agent/cloudconfig"
 	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/installer"
 	"kubemoor/internal/agent/installer/document"
 	"kubemoor/internal/agent/wanted"
 	"kubemoor/internal/agent/yamlfile"
@@ -61,7 +61,7 @@ func (c *checker) checkEmbedded(request cloudconfig.Request, value *document.Nod
 		return
 	}
 	var report cloudconfig.Report
-	err := inEmptyRoot(map[string]string{request.Path: blank.ReplaceAllString(value.Value, "1")}, func(view *rootfs.View) error {
+	err := installer.InEmptyRoot(map[string]string{request.Path: blank.ReplaceAllString(value.Value, "1")}, func(view *rootfs.View) error {
 		report = cloudconfig.Check(view, request)
 		return nil
 	})
@@ -81,25 +81,4 @@ func (c *checker) checkEmbedded(request cloudconfig.Request, value *document.Nod
 		fault.Message = request.Path[1:] + ": " + strings.ReplaceAll(fault.Message, request.Path, "the text")
 		c.findings = append(c.findings, fault)
 	}
-}
-
-// inEmptyRoot gives use a view that holds only files, which stay in memory.
-func inEmptyRoot(files map[string]string, use func(*rootfs.View) error) error {
-	dir, err := os.MkdirTemp("", "kubemoor")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(dir)
-	root, err := rootfs.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	view := root.View()
-	for path, content := range files {
-		if err := view.Write(path, []byte(content), 0o600); err != nil {
-			return err
-		}
-	}
-	return use(view)
 }

@@ -153,7 +153,7 @@ func (c configFiles) disableEmbedded() {
 }
 
 func (c configFiles) list(component catalog.Component) (*document.Document, string) {
-	key := argKeys[component]
+	key := rancher.ArgKeys[component]
 	if doc, found := c.holder(key+"+", key); doc.Get(found) != nil || mainOf(doc) == filepath.Clean(doc.File.Name) {
 		return doc, found
 	}
@@ -192,7 +192,7 @@ func (c configFiles) erased() finding.List {
 	rules, merged := c.rules(), c.merged()
 	components := componentsOf(rules)
 	for _, component := range rules.Components() {
-		key := argKeys[component]
+		key := rancher.ArgKeys[component]
 		rules.Options = rancher.Options{key: merged.Replaced[key]}
 		for _, flag := range rules.Flags(component) {
 			if flag.DerivedFrom == "" && node.IsCloudKey(flag.Name) && components[component][flag.Name].Value != flag.Value {

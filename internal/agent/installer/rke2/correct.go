@@ -60,7 +60,7 @@ func meet(s store, want node.Want) {
 	}
 	for range len(yamlfile.Items(doc.Get(key))) + 1 {
 		own := s.rules()
-		own.Options = rancher.Options{argKeys[want.Component]: entries(doc, key)}
+		own.Options = rancher.Options{rancher.ArgKeys[want.Component]: entries(doc, key)}
 		listed := slices.DeleteFunc(own.Flags(want.Component), func(flag flags.Flag) bool { return flag.DerivedFrom != "" })
 		edit, possible := flags.Next(listed, want)
 		text := document.String(edit.Name + "=" + edit.Value)

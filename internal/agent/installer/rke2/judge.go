@@ -15,13 +15,9 @@ import (
 	"kubemoor/internal/agent/installer/document"
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/rootfs"
 )
-
-// argKeys name the lists whose entries become flags of a component.
-var argKeys = map[catalog.Component]string{
-	catalog.Kubelet: "kubelet-arg", catalog.ControllerManager: "kube-controller-manager-arg", catalog.APIServer: "kube-apiserver-arg",
-}
 
 func componentsOf(rules rancher.Rules) installer.Components {
 	components := installer.Components{}
@@ -66,7 +62,7 @@ func faults(job *installer.Job, rules rancher.Rules) finding.List {
 	case provider.Value != catalog.External || embedded || rules.BundlesCCM():
 	case !isHinted || cloud.Name == catalog.None:
 		found = append(found, finding.Warn(finding.CCMRequired, provider.Source,
-			"the kubelet is external and the embedded controller is off, so every node registers with the taint "+installer.Taint+", and nothing here clears it",
+			"the kubelet is external and the embedded controller is off, so every node registers with the taint "+observe.UninitializedTaint+", and nothing here clears it",
 			"Run your cloud's CCM. With no cloud, "+undo(job)+".").About(catalog.Kubelet))
 	}
 	return found

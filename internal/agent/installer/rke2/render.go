@@ -119,7 +119,7 @@ func (r *Renderer) Render(in *intent.Intent, version catalog.Version) ([]byte, e
 		disable = document.Bool(!o.embedded)
 	}
 	top := document.Mapping(document.F(rancher.SwitchKey, disable), document.F(rancher.NameKey, text(o.name)), document.F(rancher.ConfigKey, text(o.config)),
-		document.F(rancher.NodeIPKey, text(o.nodeIP)), document.F(argKeys[catalog.Kubelet], o.kubeletArgs()))
+		document.F(rancher.NodeIPKey, text(o.nodeIP)), document.F(rancher.ArgKeys[catalog.Kubelet], o.kubeletArgs()))
 	header := headerPrefix + r.Product + " " + r.role + "\n" + installer.ProviderHint(in.Provider)
 	return finish(header, top, version, func(job *installer.Job) store { return filesOf(job) })
 }

@@ -101,9 +101,9 @@ func (v variables) rules() rancher.Rules {
 		if list == nil || component == catalog.APIServer && v.role == node.Agent {
 			continue
 		}
-		options[argKeys[component]] = entries(v.Document, variable)
+		options[rancher.ArgKeys[component]] = entries(v.Document, variable)
 		if yamlfile.IsList(list) && len(yamlfile.Items(list)) == 0 && component != catalog.APIServer { // it is written as a key with nothing under it
-			options[argKeys[component]] = []rancher.Entry{{At: v.Place(variable)}}
+			options[rancher.ArgKeys[component]] = []rancher.Entry{{At: v.Place(variable)}}
 		}
 	}
 	if document.IsPlaceholder(v.Text(switchVariable)) {
@@ -141,7 +141,7 @@ func (v variables) list(component catalog.Component) (*document.Document, string
 // faults words the fixes with the role's variables.
 func (v variables) faults() finding.List {
 	found := faults(v.job, v.rules())
-	names := strings.NewReplacer(rancher.NameKey+":", nameVariable+":", argKeys[catalog.Kubelet], argVariables[catalog.Kubelet],
+	names := strings.NewReplacer(rancher.NameKey+":", nameVariable+":", rancher.ArgKeys[catalog.Kubelet], argVariables[catalog.Kubelet],
 		"write [] for a list with no entries", "the role needs an empty list left undefined")
 	for i := range found {
 		found[i].Fix = names.Replace(found[i].Fix)
