@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/repair"
+	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/agent/report"
-	"kubemoor/internal/agent/reporter"
-	"kubemoor/internal/agent/status"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/cluster"
 	"kubemoor/internal/export"
+	"kubemoor/internal/fleet/repair"
+	"kubemoor/internal/fleet/reporter"
+	"kubemoor/internal/fleet/status"
+	"kubemoor/internal/model/catalog"
 )
 
 // clusterCommands work on the whole cluster, from a workstation or a pod.

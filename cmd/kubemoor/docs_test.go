@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/metrics"
-	"kubemoor/internal/agent/reporter"
+	"kubemoor/internal/agent/report/metrics"
+	"kubemoor/internal/fleet/reporter"
 	"kubemoor/internal/gentest"
+	"kubemoor/internal/model/finding"
 )
 
 const docs = "../../docs/"

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"kubemoor/internal/agent"
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/report"
+	"kubemoor/internal/model/catalog"
 )
 
 // versionFlag is a Kubernetes version that fails as it is parsed.

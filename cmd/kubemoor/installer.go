@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/installer"
-	"kubemoor/internal/agent/installer/ccm"
-	"kubemoor/internal/agent/installer/kubeadm"
-	"kubemoor/internal/agent/installer/rke2"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/report"
+	"kubemoor/internal/installer"
+	"kubemoor/internal/installer/ccm"
+	"kubemoor/internal/installer/kubeadm"
+	"kubemoor/internal/installer/rke2"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 )
 
 // installerKinds lists the formats, those that a header names first.

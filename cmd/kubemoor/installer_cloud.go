@@ -1,10 +1,10 @@
 package main
 
 import (
-	"kubemoor/internal/agent/installer"
-	"kubemoor/internal/agent/installer/aksengine"
-	"kubemoor/internal/agent/installer/kubeone"
-	"kubemoor/internal/agent/installer/openstack"
+	"kubemoor/internal/installer"
+	"kubemoor/internal/installer/aksengine"
+	"kubemoor/internal/installer/kubeone"
+	"kubemoor/internal/installer/openstack"
 )
 
 // cloudKinds are the formats of installers that also make the machines.

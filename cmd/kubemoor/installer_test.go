@@ -18,10 +18,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/pflag"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/installer"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/installer"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 )
 
 // TestInstallerScripts runs the real command line on files. The commands:

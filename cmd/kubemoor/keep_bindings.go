@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/installer/bindings"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/installer/bindings"
 )
 
 func newKeepBindings() *cobra.Command {

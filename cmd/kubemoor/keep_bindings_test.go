@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"kubemoor/internal/agent/installer/bindings"
+	"kubemoor/internal/installer/bindings"
 )
 
 func TestKeepBindingsRefusesBadInput(t *testing.T) {

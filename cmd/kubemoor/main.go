@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubemoor/internal/agent/apply"
-	"kubemoor/internal/agent/repair"
+	"kubemoor/internal/fleet/repair"
 )
 
 // version is set by the Makefile.

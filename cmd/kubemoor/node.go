@@ -7,9 +7,9 @@ import (
 
 	"kubemoor/internal/agent"
 	"kubemoor/internal/agent/apply"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/plan"
 	"kubemoor/internal/agent/report"
+	"kubemoor/internal/model/finding"
 )
 
 func newDoctor() *cobra.Command {

@@ -11,13 +11,13 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cluster"
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
 )
 

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"kubemoor/internal/agent/apply"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/agent/observe/proc"
 	"kubemoor/internal/agent/plan"
-	"kubemoor/internal/agent/proc"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 	"kubemoor/internal/systemd/bus"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/metrics"
-	"kubemoor/internal/agent/watch"
+	"kubemoor/internal/agent/observe/watch"
+	"kubemoor/internal/agent/report/metrics"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/finding"
 )
 
 // daemon repeats the pipeline whenever one of its inputs changes.

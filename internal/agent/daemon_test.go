@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"kubemoor/internal/agent"
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/rootfs/roottest"
 )

@@ -9,12 +9,12 @@ import (
 	"go.uber.org/zap"
 
 	"kubemoor/internal/agent/apply"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/plan"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 	"kubemoor/internal/systemd/bus"
 )
 

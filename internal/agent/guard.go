@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/plan"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/wanted"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // guardLockWait lets a running agent finish a file repair, but not a restart.

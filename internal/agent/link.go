@@ -7,15 +7,15 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/announce"
-	"kubemoor/internal/agent/cause"
-	"kubemoor/internal/agent/cluster"
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/diagnose/cause"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/agent/observe/survey"
+	"kubemoor/internal/agent/report/announce"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 )
 
 const (

@@ -3,11 +3,11 @@ package agent
 import (
 	"strings"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 )
 
 // forThisNode merges in the override that matches. If that hangs on labels which

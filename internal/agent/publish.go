@@ -5,8 +5,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/metrics"
+	"kubemoor/internal/agent/report/metrics"
+	"kubemoor/internal/model/finding"
 )
 
 // publish hands the node's state to the metrics, and logs the findings that came or went.

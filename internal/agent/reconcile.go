@@ -7,12 +7,12 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/observe/watch"
 	"kubemoor/internal/agent/plan"
-	"kubemoor/internal/agent/watch"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
 )
 

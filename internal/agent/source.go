@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // source is where the intent lies. The files that it names are looked for in

@@ -11,12 +11,12 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/rollout"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
+	"kubemoor/internal/state"
 )
 
 // PauseAnnotation on a Node keeps its daemon from writing, unless it is "false".

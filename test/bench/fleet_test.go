@@ -14,9 +14,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/node"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/agent/observe/survey"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/metrics"
-	"kubemoor/internal/agent/reporter"
+	"kubemoor/internal/agent/report/metrics"
+	"kubemoor/internal/fleet/reporter"
 	"kubemoor/internal/gentest"
+	"kubemoor/internal/model/finding"
 )
 
 type rule struct {

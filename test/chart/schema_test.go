@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/intent/schema"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/gentest"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs/roottest"
 	"kubemoor/test/apiserver"
 )

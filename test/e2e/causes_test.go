@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"kubemoor/internal/agent/cause"
-	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/diagnose/cause"
 	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/model/finding"
 	"kubemoor/test/apiserver"
 )
 

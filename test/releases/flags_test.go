@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 )
 
 // lastingFlags have no row in the catalog, which so claims that they never go.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 )
 
 // checkGates tries each rejected gate alone, and the accepted ones together.

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 )
 
 // unparsable is a file in the scratch root that no parser accepts.

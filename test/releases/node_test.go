@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 	"kubemoor/test/testnode"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 )
 
 // outcome is how far a component got.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 )
 
 func checkProviders(t *testing.T, b binary) {

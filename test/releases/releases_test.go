@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/release"
+	"kubemoor/internal/agent/observe/release"
+	"kubemoor/internal/model/catalog"
 )
 
 var releases = flag.String("releases", "", "versions to check, such as 1.30.3,1.34.3 (default: all of catalog.Checked)")

@@ -14,11 +14,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/plan"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 	"kubemoor/internal/systemd/bus"
 )
 

@@ -10,15 +10,15 @@ import (
 	"go.uber.org/zap"
 
 	"kubemoor/internal/agent/apply"
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/plan"
 	"kubemoor/internal/agent/plan/plantest"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/rootfs/roottest"
+	"kubemoor/internal/state"
 	"kubemoor/internal/systemd/bus"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/plan"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/systemd/bus"
 )
 

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // RefusedError is a request that is turned down, with nothing changed.

@@ -9,11 +9,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // fail takes a transaction back after cause, and returns the error to report.

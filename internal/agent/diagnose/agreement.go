@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cloudconfig"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/format/cloudconfig"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

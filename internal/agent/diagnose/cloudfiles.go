@@ -3,11 +3,11 @@ package diagnose
 import (
 	"fmt"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cloudconfig"
-	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/format/cloudconfig"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
 )
 
 func cloudFiles(s subject) finding.List {

@@ -4,12 +4,12 @@ package diagnose
 import (
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/distro/rancher"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/distro/rancher"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 )
 
 // subject is what every rule looks at. want is nil without an intent.

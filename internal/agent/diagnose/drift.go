@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 const runApply = "Run kubemoor apply; kubemoor plan shows the change first."

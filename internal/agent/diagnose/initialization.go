@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cause"
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/diagnose/cause"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/agent/observe/survey"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 )
 
 // Initialization is how far a CCM has got with a node.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/distro/rancher"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
-	"kubemoor/internal/agent/redact"
+	"kubemoor/internal/distro/rancher"
+	"kubemoor/internal/format/redact"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

@@ -5,12 +5,12 @@ import (
 	"net/netip"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/distro/rancher"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/flags"
-	"kubemoor/internal/agent/node"
-	"kubemoor/internal/agent/yamlfile"
+	"kubemoor/internal/distro/rancher"
+	"kubemoor/internal/format/flags"
+	"kubemoor/internal/format/yamlfile"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

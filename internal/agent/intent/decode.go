@@ -10,8 +10,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/yamlfile"
+	"kubemoor/internal/format/yamlfile"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

@@ -7,7 +7,7 @@ import (
 	"unicode/utf16"
 
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/model/node"
 )
 
 const header = "apiVersion: kubemoor.io/v1\nkind: NodeCloudConfig\n"

@@ -9,7 +9,7 @@ import (
 	"maps"
 	"strings"
 
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/model/node"
 )
 
 // Override gives some nodes of a fleet other settings.

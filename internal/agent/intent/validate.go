@@ -11,9 +11,9 @@ import (
 	"time"
 	"unicode"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 )
 
 const defaultCABundlePath = "/etc/kubernetes/cloud-ca.pem"

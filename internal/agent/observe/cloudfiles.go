@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cloudconfig"
-	"kubemoor/internal/agent/distro/rancher"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/distro/rancher"
+	"kubemoor/internal/format/cloudconfig"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"kubemoor/internal/agent/catalog"
+	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/rootfs"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"kubemoor/internal/agent/distro/kubelet"
-	"kubemoor/internal/agent/distro/rancher"
-	"kubemoor/internal/agent/distro/service"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/distro/kubelet"
+	"kubemoor/internal/distro/rancher"
+	"kubemoor/internal/distro/service"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/systemd/unit"
 )

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/node"
-	"kubemoor/internal/agent/proc"
-	"kubemoor/internal/agent/release"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/agent/observe/proc"
+	"kubemoor/internal/agent/observe/release"
+	"kubemoor/internal/agent/observe/survey"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // UninitializedTaint keeps pods off a node until a CCM has set it up.

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // Options say who is planning.

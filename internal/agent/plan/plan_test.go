@@ -9,18 +9,18 @@ import (
 	"testing"
 	"time"
 
-	"kubemoor/internal/agent/catalog"
-	"kubemoor/internal/agent/cluster"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/flags"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
+	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/agent/plan"
 	"kubemoor/internal/agent/plan/plantest"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/cluster"
+	"kubemoor/internal/format/flags"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/rootfs/roottest"
+	"kubemoor/internal/state"
 )
 
 const (

@@ -7,15 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/distro/rancher"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
-	"kubemoor/internal/agent/state"
-	"kubemoor/internal/agent/survey"
+	"kubemoor/internal/agent/observe/survey"
+	"kubemoor/internal/distro/rancher"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 func (p *planner) refuse() {

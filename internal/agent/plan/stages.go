@@ -4,14 +4,14 @@ import (
 	"maps"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/intent"
-	"kubemoor/internal/agent/node"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/state"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/state"
 )
 
 // stage orders the edits. The kubelet comes first, since only a working kubelet

@@ -8,9 +8,9 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"kubemoor/internal/agent/apply"
-	"kubemoor/internal/agent/finding"
 	"kubemoor/internal/agent/plan"
-	"kubemoor/internal/agent/redact"
+	"kubemoor/internal/format/redact"
+	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
 )
 

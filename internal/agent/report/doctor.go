@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/agent/finding"
-	"kubemoor/internal/agent/node"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/redact"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/format/redact"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 )
 

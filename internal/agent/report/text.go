@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"kubemoor/internal/agent/finding"
+	"kubemoor/internal/model/finding"
 )
 
 // Report is a command's result.

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"slices"
 
-	"kubemoor/internal/agent/cluster"
+	"kubemoor/internal/cluster"
 )
 
 // The Lease, and the annotation on it that holds the Ledger.

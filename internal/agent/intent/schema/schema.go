@@ -5,8 +5,8 @@ package schema
 import (
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/model/catalog"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"kubemoor/internal/agent/catalog"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
-	"kubemoor/internal/agent/wanted"
+	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/rootfs/roottest"
 )

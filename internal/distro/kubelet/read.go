@@ -1,0 +1,151 @@
+// Package kubelet reads and edits nodes whose kubelet has a systemd unit of its
+// own: kubeadm, aks-engine and any other.
+package kubelet
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/distro/service"
+	"kubemoor/internal/format/flags"
+	"kubemoor/internal/format/redact"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/unit"
+)
+
+// Unit is the name of the kubelet's unit.
+const Unit = "kubelet.service"
+
+// Distribution implements node.Distribution.
+type Distribution struct{}
+
+// files is one reading of everything that feeds the components.
+type files struct {
+	view    *rootfs.View
+	config  *node.Config
+	service *unit.Service
+	line    flags.Line
+	pods    map[catalog.Component]*staticPod
+}
+
+// Read implements node.Distribution.
+func (Distribution) Read(view *rootfs.View, release node.Release) *node.Config {
+	return read(view, release).config
+}
+
+func read(view *rootfs.View, release node.Release) *files {
+	kubelet := &node.Component{Settings: node.Settings{}, Version: release.Version}
+	f := &files{view: view, config: &node.Config{
+		Distribution: node.Plain, Role: node.Worker, Main: catalog.Kubelet,
+		Components: map[catalog.Component]*node.Component{catalog.Kubelet: kubelet},
+	}}
+	if f.service = service.LoadInto(f.config, view, Unit); f.service == nil {
+		return f
+	}
+	f.config.Distribution = f.recognize()
+	f.readCommandLine()
+
+	given := node.Settings{}
+	flags.Apply(given, f.line.Flags)
+	f.config.Kubeconfig = f.absolute(given["kubeconfig"].Value)
+	f.config.Joined = f.config.Kubeconfig != "" && view.Exists(f.config.Kubeconfig)
+	podPath := f.readConfigFiles(given, kubelet)
+
+	flags.Apply(kubelet.Settings, f.line.Flags)
+	kubelet.Others = append(kubelet.Others, flags.Others(f.line.Flags)...)
+	service.PassEnvironment(f.service, kubelet)
+	f.reportLost(kubelet.Settings)
+	f.checkKubeadmFile(release.Version)
+	f.nameNode(kubelet.Settings)
+	f.readStaticPods(f.absolute(cmp.Or(given["pod-manifest-path"].Value, podPath)), release)
+	return f
+}
+
+func (f *files) recognize() string {
+	switch {
+	case slices.Contains(f.service.Expanded, kubeadmVariable), slices.Contains(f.service.Expanded, "KUBELET_KUBECONFIG_ARGS"):
+		return node.Kubeadm
+	case slices.Contains(f.service.Expanded, "KUBELET_CONFIG") &&
+		(f.view.Exists("/etc/kubernetes/azure.json") || f.service.Env["KUBELET_NODE_LABELS"].Name != ""):
+		return node.AKSEngine
+	}
+	return node.Plain
+}
+
+// readCommandLine finds the kubelet's own arguments, which may follow a wrapper such as env or hyperkube.
+func (f *files) readCommandLine() {
+	words := service.Words(f.service.Args)
+	isKubelet := func(w flags.Word) bool { return !strings.Contains(w.Text, "=") && path.Base(w.Text) == "kubelet" }
+	start := 0
+	if program := path.Base(f.service.Program); f.service.Program != "" && !strings.Contains(program, "kubelet") {
+		if start = slices.IndexFunc(words, isKubelet) + 1; start == 0 {
+			f.config.Unreadable = true
+			f.config.Findings = append(f.config.Findings, finding.Fail(finding.NodeUnrecognized, rootfs.Place{Path: f.service.Path},
+				fmt.Sprintf("%s starts the kubelet through %s, so its flags cannot be told from the files", Unit, program),
+				"Start the kubelet directly from ExecStart."))
+			return
+		}
+		if path.IsAbs(words[start-1].Text) {
+			f.config.Program = words[start-1].Text
+		}
+	}
+	f.line = flags.Parse(words, start)
+	f.reportMalformed(catalog.Kubelet, f.line)
+}
+
+func (f *files) reportMalformed(component catalog.Component, line flags.Line) {
+	fail := func(at rootfs.Place, message, fix string) {
+		f.config.Findings = append(f.config.Findings, finding.Fail(finding.FileInvalid, at, message, fix).Stops(component))
+	}
+	fix := "Write each flag as one list item, in the form --name=value."
+	if component == catalog.Kubelet {
+		fix = "Start each flag with two dashes, and put a comment on a line of its own: systemd passes on whatever follows a value."
+	}
+	for _, word := range line.Stray {
+		// The controller manager and the API server let an empty argument pass.
+		if word.Text != "" || component == catalog.Kubelet {
+			fail(word.At, fmt.Sprintf("the %s gets a word that is neither a flag nor a flag's value, and exits", component), fix)
+		}
+	}
+	for _, flag := range line.Flags {
+		if unknown, found := flag.Unknown(component); found {
+			f.config.Findings = append(f.config.Findings, unknown)
+		}
+	}
+	if word := line.Dangling; word != nil {
+		fail(word.At, fmt.Sprintf("%s has no value, so the %s exits", word.Text, component), "Write it as "+word.Text+"=VALUE, or remove it.")
+	}
+}
+
+// reportLost finds cloud flags that are written in the unit's files and never reach the kubelet.
+func (f *files) reportLost(settings node.Settings) {
+	unread := f.service.Unread(f.view, "/etc/default/kubelet", "/etc/sysconfig/kubelet", kubeadmFile)
+	for _, lost := range slices.Concat(f.service.Lost, unread) {
+		for _, flag := range flags.CloudFlagsIn(service.Words(lost.Words)) {
+			settings.AddLost(flag.Name, flag.Value, flag.At)
+			if settings[flag.Name].Value != flag.Value && !node.IsOwnFile(lost.By.Path) {
+				shadowed := service.Shadowed(lost, flag.At, "--"+flag.Name+"="+redact.Line(flag.Value))
+				f.config.Findings = append(f.config.Findings, shadowed.About(catalog.Kubelet))
+			}
+		}
+	}
+}
+
+func (f *files) nameNode(settings node.Settings) {
+	f.config.NodeName = strings.ToLower(strings.TrimSpace(settings["hostname-override"].Value))
+	provider, _ := catalog.InTreeNamed(settings[catalog.CloudProvider].Value)
+	f.config.NameFromCloud = provider.InTree.NamesNode
+}
+
+func (f *files) absolute(name string) string {
+	if name == "" || path.IsAbs(name) {
+		return name
+	}
+	return path.Join("/", f.service.WorkingDirectory, name)
+}

@@ -1,0 +1,126 @@
+package rancher
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs/roottest"
+)
+
+func TestConfigsAsTheSourceReadsThem(t *testing.T) {
+	type flagValues = map[string]string
+	external := flagValues{"cloud-provider": "external"}
+	cases := map[string]struct {
+		// node is the product, the role and the version; by default an RKE2 1.35 server.
+		node                          string
+		files                         roottest.Files
+		kubelet                       flagValues
+		embedded, charts, ec2, refuse bool
+	}{
+		"no files":             {kubelet: external, embedded: true},
+		"name alone":           {files: roottest.Files{"main": "cloud-provider-name: external"}, kubelet: external},
+		"name alone from 1.36": {node: "rke2 server 1.36.0", files: roottest.Files{"main": "cloud-provider-name: external"}, kubelet: external, embedded: true},
+		"an empty path is passed until 1.33": {
+			node: "rke2 agent 1.33.4", files: roottest.Files{"main": "cloud-provider-name: external"},
+			kubelet: flagValues{"cloud-provider": "external", "cloud-config": ""},
+		},
+		"aws only names the node": {files: roottest.Files{"main": "cloud-provider-name: aws\nnode-name: n1"}, kubelet: flagValues{}, ec2: true},
+		"replace, then append": {
+			files: roottest.Files{
+				"main": "kubelet-arg: [v=2]", "50-rancher.yaml": `{"kubelet-arg":["max-pods=50"]}`, "90-a.yaml": "kubelet-arg+: cloud-provider=external",
+			},
+			kubelet: flagValues{"max-pods": "50", "cloud-provider": "external"}, embedded: true,
+		},
+		"drop-ins go in byte order, by suffix": {
+			files: roottest.Files{
+				"100-a.yaml": "cloud-provider-name: harvester", "20-b.YML": "cloud-provider-name: external", "99-c.yaml.bak": "cloud-provider-name: azure",
+			},
+			kubelet: external,
+		},
+		"dot files count, folders do not": {
+			files:   roottest.Files{".a.yaml": "cloud-provider-name: harvester", "z.yaml/b.yaml": "cloud-provider-name: azure"},
+			kubelet: external, charts: true,
+		},
+		"an empty name beats the environment": {
+			files: roottest.Files{"env": "RKE2_CLOUD_PROVIDER_NAME=harvester", "main": `cloud-provider-name: ""`}, kubelet: flagValues{},
+		},
+		"an empty variable counts as set": {files: roottest.Files{"env": "RKE2_CLOUD_PROVIDER_NAME="}, kubelet: flagValues{}},
+		"an empty list gives no flag":     {files: roottest.Files{"main": "kubelet-arg: [v=2]", "a.yaml": "kubelet-arg: []"}, kubelet: external, embedded: true},
+		"a null list gives a bad flag":    {files: roottest.Files{"main": "kubelet-arg: [v=2]", "a.yaml": "kubelet-arg:"}, refuse: true},
+		"a null switch":                   {files: roottest.Files{"main": "disable-cloud-controller:"}, refuse: true},
+		"a quoted yes":                    {files: roottest.Files{"main": `disable-cloud-controller: "yes"`}, refuse: true},
+		"an RKE2 agent skips the switch": {
+			node: "rke2 agent 1.35.1", files: roottest.Files{"main": "disable-cloud-controller: true\ncloud-provider-name: azure"},
+			kubelet: flagValues{"cloud-provider": "azure"},
+		},
+		"a k3s agent exits on it": {node: "k3s agent 1.35.1", files: roottest.Files{"main": "disable-cloud-controller: true"}, refuse: true},
+		"an entry beats the name, and keeps its commas": {
+			files:   roottest.Files{"main": "cloud-provider-name: external\n" + `kubelet-arg: ["cloud-provider=", "node-labels=a=1,b=2"]`},
+			kubelet: flagValues{"cloud-provider": "", "node-labels": "a=1,b=2"},
+		},
+		"an entry may go before the default": {files: roottest.Files{"main": "kubelet-arg: cloud-provider-=gce"}, kubelet: external, embedded: true},
+		"an entry may go after it":           {files: roottest.Files{"main": "kubelet-arg: cloud-provider+="}, kubelet: flagValues{"cloud-provider": ""}, embedded: true},
+		"an entry with no value swallows the next": {
+			files:   roottest.Files{"main": "kubelet-arg: [runonce, provider-id=x, --v=2]"},
+			kubelet: flagValues{"cloud-provider": "external", "runonce": "true", "v": "2"}, embedded: true,
+		},
+		"a name beside an external IP": {files: roottest.Files{"main": "cloud-provider-name: ''\nnode-external-ip: 192.0.2.1"}, refuse: true},
+		"a path with no name":          {files: roottest.Files{"main": "cloud-provider-config: /x"}, refuse: true},
+		"k3s with the switch":          {node: "k3s server 1.35.1", files: roottest.Files{"main": "disable-cloud-controller: true"}, kubelet: flagValues{}},
+		"two addresses with the embedded controller": {
+			files:   roottest.Files{"main": "node-ip: [192.0.2.1, '2001:db8::1']"},
+			kubelet: flagValues{"cloud-provider": "external", "node-ip": "192.0.2.1,2001:db8::1"}, embedded: true,
+		},
+		"two addresses without it": {files: roottest.Files{"main": "node-ip: 192.0.2.1,2001:db8::1\ndisable-cloud-controller: on"}, kubelet: flagValues{}},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			which := strings.Fields(c.node + " rke2 server 1.35.1")
+			config := newNode(t, roottest.New(t).View(), which[0], which[1], which[2], c.files).config()
+			if stops(config) != c.refuse {
+				t.Fatalf("findings: %+v", config.Findings)
+			}
+			if c.refuse {
+				return
+			}
+			got := flagValues{}
+			for key, setting := range config.Settings(catalog.Kubelet) {
+				got[key] = setting.Value
+			}
+			if diff := cmp.Diff(c.kubelet, got); diff != "" {
+				t.Errorf("kubelet (-want +got):\n%s", diff)
+			}
+			if isEmbedded(config) != c.embedded || config.BundlesCCM != c.charts || config.NameFromCloud != c.ec2 {
+				t.Errorf("embedded %v, charts %v, named by EC2 %v", isEmbedded(config), config.BundlesCCM, config.NameFromCloud)
+			}
+		})
+	}
+}
+
+func TestRunningOptions(t *testing.T) {
+	root := roottest.New(t, roottest.Files{
+		"etc/systemd/system/k3s.service": "[Service]\nExecStart=/bin/k3s server\n",
+		"etc/rancher/k3s/config.yaml":    "kubelet-arg: provider-id=new\n",
+	})
+	n := testNode{Distribution{node.K3s, "k3s.service"}, root.View(), node.Release{Version: catalog.Minor(33)}}
+	kubelet := func(age time.Duration, annotations map[string]string) node.Running {
+		process := node.Process{PID: 7, Name: "k3s-server", Started: time.Now().Add(-age)}
+		return n.Running(n.view, n.config(), []node.Process{process}, annotations)[catalog.Kubelet]
+	}
+	if got := kubelet(-time.Hour, nil).Settings[catalog.ProviderID].Value; got != "new" {
+		t.Errorf("a process younger than its files runs with %q", got)
+	}
+	if kubelet(time.Hour, nil).Knows(catalog.ProviderID) {
+		t.Error("an older process with no Node cannot be told")
+	}
+	published := `["server","--disable-cloud-controller","true","--kubelet-arg","provider-id=old"]`
+	settings := kubelet(time.Hour, map[string]string{"k3s.io/node-args": published}).Settings
+	if settings[catalog.ProviderID].Value != "old" || settings.Has(catalog.CloudProvider) {
+		t.Errorf("from the Node: %+v", settings)
+	}
+}

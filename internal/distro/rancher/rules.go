@@ -1,0 +1,221 @@
+package rancher
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"kubemoor/internal/format/flags"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
+)
+
+// The keys of RKE2 and k3s that concern the cloud.
+const (
+	NameKey         = "cloud-provider-name"
+	ConfigKey       = "cloud-provider-config"
+	SwitchKey       = "disable-cloud-controller"
+	NodeIPKey       = "node-ip"
+	ExternalIPKey   = "node-external-ip"
+	MetadataNameKey = "node-name-from-cloud-provider-metadata"
+)
+
+// EmbeddedKey is no option: it shows what the options come to.
+const EmbeddedKey = "embedded-controller"
+
+// ArgKeys name the lists whose entries become flags of a component.
+var ArgKeys = map[catalog.Component]string{
+	catalog.Kubelet:           "kubelet-arg",
+	catalog.ControllerManager: "kube-controller-manager-arg",
+	catalog.APIServer:         "kube-apiserver-arg",
+}
+
+// bundled are the RKE2 provider names that install charts and mean "external".
+var bundled = []struct {
+	name, provider string
+	since          int
+	hasCCM         bool
+}{
+	{"rancher-vsphere", "vsphere", catalog.OldestMinor, true},
+	{"harvester", "harvester", catalog.OldestMinor, true},
+	{"ovirt", "ovirt", 36, false},
+}
+
+const (
+	// ExplicitSwitchIn is the RKE2 minor from which a provider name leaves the embedded controller on.
+	ExplicitSwitchIn = 36
+	// configDirIn is the minor from which the kubelet's settings go through kubelet.conf.d.
+	configDirIn = 32
+)
+
+// dropsAWS reports whether RKE2 discards the name "aws" and only takes the node's name from EC2.
+func dropsAWS(v catalog.Version) bool {
+	firstPatch := map[int]int{29: 11, 30: 7, 31: 3}
+	patch, backported := firstPatch[v.Minor]
+	return v.Reached(32) || backported && v.Patch >= patch
+}
+
+// Rules derives what one RKE2 or k3s process makes of its options.
+type Rules struct {
+	Product string
+	Role    string
+	Version catalog.Version
+	Options Options
+}
+
+// IsOn reads a boolean option.
+func (r Rules) IsOn(key string) bool {
+	on, _ := strconv.ParseBool(r.Options.Last(key).Text)
+	return on
+}
+
+// Embedded reports whether this server runs its own CCM, and the option that
+// decided so. An agent learns that from its server; here it counts as off.
+func (r Rules) Embedded() (bool, Entry) {
+	if r.Role != node.Server {
+		return false, Entry{}
+	}
+	name := r.name()
+	switch {
+	case r.IsOn(SwitchKey):
+		return false, r.Options.Last(SwitchKey)
+	case r.BundlesCCM():
+		return false, name
+	case r.Product == node.RKE2 && !r.Version.Reached(ExplicitSwitchIn) && r.Options.Has(NameKey):
+		return false, name
+	case r.Product == node.RKE2 && !r.Version.Reached(ExplicitSwitchIn) && r.Options.Has(ConfigKey):
+		return false, r.Options.Last(ConfigKey)
+	}
+	return true, r.Options.Last(SwitchKey)
+}
+
+func (r Rules) name() Entry {
+	if r.Product != node.RKE2 {
+		return Entry{}
+	}
+	return r.Options.Last(NameKey)
+}
+
+// BundlesCCM reports whether the provider name makes RKE2 install that cloud's CCM.
+func (r Rules) BundlesCCM() bool {
+	for _, entry := range bundled {
+		if entry.name == r.name().Text {
+			return entry.hasCCM
+		}
+	}
+	return false
+}
+
+// NameFromCloud reports whether the node's name comes from EC2's metadata service.
+func (r Rules) NameFromCloud() bool {
+	return r.Product == node.RKE2 && r.IsOn(MetadataNameKey) ||
+		r.name().Text == "aws" && (dropsAWS(r.Version) || !r.Options.Has("node-name"))
+}
+
+// passedName is the provider name as the components get it.
+func (r Rules) passedName() string {
+	name := r.name().Text
+	for _, entry := range bundled {
+		if entry.name == name && (r.Version.Reached(entry.since) || entry.hasCCM) {
+			return catalog.External
+		}
+	}
+	if name == "aws" && dropsAWS(r.Version) {
+		return ""
+	}
+	return name
+}
+
+// Components lists the Kubernetes components that this process starts.
+func (r Rules) Components() []catalog.Component {
+	switches := map[catalog.Component]string{
+		catalog.Kubelet: "disable-agent", catalog.ControllerManager: "disable-controller-manager", catalog.APIServer: "disable-apiserver",
+	}
+	return slices.DeleteFunc(slices.Clone(catalog.Components), func(c catalog.Component) bool {
+		if r.Role != node.Server {
+			return c != catalog.Kubelet
+		}
+		return r.IsOn(switches[c])
+	})
+}
+
+// Flags returns a component's cloud flags and the operator's own, weakest first.
+// The Index of one of the operator's is its position in the option's list.
+func (r Rules) Flags(component catalog.Component) []flags.Flag {
+	var defaults []flags.Flag
+	if component == catalog.Kubelet {
+		defaults = r.kubeletDefaults()
+	}
+	own, _ := r.entries(component)
+	// A plain entry replaces the default, "name-=" goes before it and "name+=" after.
+	var before, after []flags.Flag
+	seen := map[string]bool{}
+	for _, flag := range own {
+		name := strings.TrimRight(flag.Name, "+-")
+		list := &after
+		if strings.HasSuffix(flag.Name, "-") {
+			list = &before
+		} else if name == flag.Name && !seen[name] {
+			defaults = slices.DeleteFunc(defaults, func(f flags.Flag) bool { return f.Name == name })
+		}
+		flag.Name, seen[name] = name, true
+		*list = append(*list, flag)
+	}
+	slices.Reverse(before)
+	return slices.Concat(r.providerFlags(component), before, defaults, after)
+}
+
+func (r Rules) providerFlags(component catalog.Component) []flags.Flag {
+	name := r.passedName()
+	if name == "" {
+		return nil
+	}
+	config := r.Options.Last(ConfigKey)
+	passed := []flags.Flag{
+		{Name: catalog.CloudProvider, Value: name, At: r.name().At, DerivedFrom: NameKey},
+		{Name: catalog.CloudConfig, Value: config.Text, At: config.At, DerivedFrom: ConfigKey},
+	}
+	return slices.DeleteFunc(passed, func(f flags.Flag) bool {
+		_, removed := catalog.FlagRemovedIn(component, f.Name, r.Version)
+		return removed
+	})
+}
+
+func (r Rules) kubeletDefaults() []flags.Flag {
+	var defaults []flags.Flag
+	embedded, decider := r.Embedded()
+	if embedded {
+		defaults = append(defaults, flags.Flag{Name: catalog.CloudProvider, Value: catalog.External, At: decider.At, DerivedFrom: "the embedded controller"})
+	}
+	addresses := strings.Split(r.Options.Joined(NodeIPKey), ",")
+	isIPv6 := func(address string) bool { return strings.Contains(address, ":") }
+	dualStack := slices.ContainsFunc(addresses, func(a string) bool { return isIPv6(a) != isIPv6(addresses[0]) })
+	if !embedded {
+		addresses = addresses[:1]
+	}
+	if addresses[0] != "" && (embedded || !dualStack) {
+		defaults = append(defaults, flags.Flag{
+			Name: catalog.NodeIP, Value: strings.Join(addresses, ","), At: r.Options.Last(NodeIPKey).At, DerivedFrom: NodeIPKey,
+		})
+	}
+	return defaults
+}
+
+// entries reads a component's list. An entry of kubelet-arg with no "=" swallows the next one.
+func (r Rules) entries(component catalog.Component) (kept, swallowed []flags.Flag) {
+	swallows := false
+	for i, entry := range r.Options[ArgKeys[component]] {
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(entry.Text, "--"), "=")
+		if !hasValue {
+			value = "true"
+		}
+		flag := flags.Flag{Name: flags.Normalize(name), Value: value, At: entry.At, Index: i, Count: 1}
+		if swallows {
+			swallowed, swallows = append(swallowed, flag), false
+			continue
+		}
+		kept = append(kept, flag)
+		swallows = !hasValue && component == catalog.Kubelet && r.Version.Reached(configDirIn)
+	}
+	return kept, swallowed
+}

@@ -1,0 +1,94 @@
+// Package service holds what all distributions do with their systemd unit.
+package service
+
+import (
+	"fmt"
+	"strings"
+
+	"kubemoor/internal/format/flags"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/unit"
+)
+
+// AzureEnvironmentVariable names the file that describes an Azure Stack Hub.
+const AzureEnvironmentVariable = "AZURE_ENVIRONMENT_FILEPATH"
+
+// Load resolves a unit as this node's systemd would.
+func Load(view *rootfs.View, name string) (*unit.Service, error) {
+	return unit.Load(view, name, unit.Options{SystemdVersion: unit.DetectVersion(view)})
+}
+
+// LoadInto also records the unit and its faults in config. It returns nil if the unit is gone.
+func LoadInto(config *node.Config, view *rootfs.View, name string) *unit.Service {
+	config.Unit = name
+	service, err := Load(view, name)
+	if err != nil {
+		config.Fail(rootfs.Place{}, fmt.Sprintf("%s: %v", name, err), "Reinstall the unit.")
+		return nil
+	}
+	config.Program = service.Program
+	if service.Masked {
+		config.Fail(rootfs.Place{Path: service.Path}, name+" is masked", "Run: systemctl unmask "+name)
+		return nil
+	}
+	for _, problem := range service.Problems {
+		switch {
+		case problem.StopsUnit:
+			config.Fail(problem.At, problem.Message, problem.Fix)
+		case problem.Fatal:
+			config.Unreadable = true
+			config.Findings = append(config.Findings, finding.Fail(finding.FileInvalid, problem.At, problem.Message, problem.Fix))
+		default:
+			config.Findings = append(config.Findings, finding.Warn(finding.FileInvalid, problem.At, problem.Message, problem.Fix))
+		}
+	}
+	return service
+}
+
+// Words converts a unit's arguments.
+func Words(args []unit.Word) []flags.Word {
+	words := make([]flags.Word, len(args))
+	for i, arg := range args {
+		words[i] = flags.Word{Text: arg.Text, At: arg.At}
+	}
+	return words
+}
+
+// Shadowed reports a setting that is written down in a unit's files and never arrives.
+func Shadowed(lost unit.Lost, at rootfs.Place, setting string) finding.Finding {
+	return finding.Warn(finding.SettingShadowed, at,
+		fmt.Sprintf("%s is written at %s but has no effect: %s", setting, at, lost.Reason), lost.Fix)
+}
+
+// Reset drafts the removal of kubemoor's drop-in, which restates lines of a
+// packaged unit and must follow that unit when the package changes it.
+func Reset(view *rootfs.View, name string) error { return view.Remove(unit.OwnDropIn(name)) }
+
+// Editor edits a unit's command line.
+type Editor struct {
+	Service *unit.Service
+	View    *rootfs.View
+	// Prefer names the variables that a new flag should go into.
+	Prefer []string
+}
+
+// Replace implements flags.Editor.
+func (e Editor) Replace(index int, text string) error {
+	return e.Service.ReplaceArg(e.View, index, text)
+}
+
+// Remove implements flags.Editor.
+func (e Editor) Remove(index, count int) error { return e.Service.RemoveArgs(e.View, index, count) }
+
+// Append implements flags.Editor.
+func (e Editor) Append(text string) error { return e.Service.AppendArg(e.View, text, e.Prefer...) }
+
+// PassEnvironment records what a unit's variables mean for the cloud config of a component that inherits them.
+func PassEnvironment(from *unit.Service, to *node.Component) {
+	to.AzureEnvironmentFile, to.NoOpenStackVariables = from.Env[AzureEnvironmentVariable].Value, true
+	for name := range from.Env {
+		to.NoOpenStackVariables = to.NoOpenStackVariables && !strings.HasPrefix(name, "OS_")
+	}
+}

@@ -1,0 +1,177 @@
+package document
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"kubemoor/internal/format/yamlfile"
+)
+
+// splice replaces a span of the masked text.
+type splice struct {
+	start, end int
+	text       string
+}
+
+// spliced returns the real text with splices, which are in order, made.
+func (f *File) spliced(splices []splice) string {
+	text := []rune(f.text)
+	for _, s := range slices.Backward(splices) {
+		if strings.Contains(f.text, "\r\n") {
+			s.text = strings.ReplaceAll(s.text, "\n", "\r\n")
+		}
+		start := min(utf8.RuneCountInString(f.masked[:s.start]), len(text))
+		end := min(utf8.RuneCountInString(f.masked[:s.end]), len(text))
+		text = slices.Replace(text, start, max(start, end), []rune(s.text)...)
+	}
+	return string(text)
+}
+
+// styleIn is how new values are written inside a flow mapping or list.
+func (f *File) styleIn(parent *Node) flowStyle {
+	s, style := source(f.masked), flowStyle{json: f.IsJSON()}
+	if len(parent.Content) > 0 && style.json {
+		if first := s.start(parent.Content[0]); s.startsLine(first) {
+			style.step = cmp.Or(strings.TrimPrefix(s.indent(first), s.indent(s.start(parent))), "  ")
+		}
+	}
+	return style
+}
+
+func (f *File) overwrite(parent *Node, entry yamlfile.Pair, value *Node) []splice {
+	s, old := source(f.masked), entry.Value
+	start, end, space := s.body(old), s.entryEnd(entry), ""
+	if entry.Key != nil && (isBlank(old) || !isFlow(parent) && len(old.Content) > 0) {
+		start, space = s.afterColon(entry.Key), " "
+	}
+	isText := value.Kind == yaml.ScalarNode && value.ShortTag() == "!!str" && !strings.Contains(value.Value, "\n")
+	var text string
+	switch {
+	case isText && old.Style == yaml.DoubleQuotedStyle:
+		text = quote(value.Value)
+	case isText && old.Style == yaml.SingleQuotedStyle:
+		text = "'" + strings.ReplaceAll(value.Value, "'", "''") + "'"
+	case isFlow(parent):
+		text = f.styleIn(parent).value(value, s.indent(start))
+	case len(value.Content) == 0:
+		text = flowStyle{}.value(value, "")
+		if isText {
+			text = block(value, "")
+		}
+	case entry.Key == nil:
+		text = block(value, s.column(start))
+	default:
+		indent := s.column(s.start(entry.Key))
+		if value.Kind == yaml.MappingNode {
+			indent += "  "
+		}
+		lineEnd := s.lineEnd(end)
+		return []splice{{s.afterColon(entry.Key), end, ""}, {lineEnd, lineEnd, "\n" + indent + block(value, indent)}}
+	}
+	return []splice{{start, end, space + text}}
+}
+
+func (f *File) extend(target, addition *Node) []splice {
+	s, all, added := source(f.masked), entries(target), entries(addition)[0]
+	if len(all) == 0 {
+		return []splice{{s.body(target), s.end(target), f.styleIn(target).value(addition, "")}}
+	}
+	last := all[len(all)-1]
+	start, end := s.entryStart(target, last), s.entryEnd(last)
+	if !isFlow(target) {
+		indent, lineEnd := s.column(start), s.lineEnd(end)
+		return append(s.keepUnterminated(target, lineEnd), splice{lineEnd, lineEnd, "\n" + indent + block(addition, indent)})
+	}
+	separator := ", "
+	if s.startsLine(start) {
+		separator = ",\n" + s.indent(start)
+	}
+	return []splice{{end, end, separator + f.styleIn(target).entry(added.Key, added.Value, s.indent(start))}}
+}
+
+// keepUnterminated turns | into |- where a text ends the file with no line break, which it must not gain.
+func (s source) keepUnterminated(last *Node, lineEnd int) []splice {
+	for len(last.Content) > 0 {
+		last = last.Content[len(last.Content)-1]
+	}
+	if lineEnd < len(s) || last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
+		return nil
+	}
+	if at := s.body(last) + 1; at < len(s) && s[at] != '-' {
+		return []splice{{at, at, "-"}}
+	}
+	return nil
+}
+
+func (f *File) cut(parent *Node, entry yamlfile.Pair) []splice {
+	s, all := source(f.masked), entries(parent)
+	start, end, i := s.entryStart(parent, entry), s.entryEnd(entry), slices.Index(all, entry)
+	isLast := i == len(all)-1
+	switch {
+	case isFlow(parent) && len(all) == 1:
+		return []splice{{s.body(parent) + 1, s.end(parent) - 1, ""}}
+	case isFlow(parent) && isLast:
+		comma := s.skipBlanks(s.entryEnd(all[i-1]))
+		if strings.Contains(string(s[comma:start]), "#") {
+			return []splice{{comma, comma + 1, ""}, {start, end, ""}}
+		}
+		return []splice{{comma, end, ""}}
+	case isFlow(parent):
+		rest := strings.TrimLeft(string(s[s.after(s.skipBlanks(end), ","):]), blanks)
+		return []splice{{start, len(s) - len(rest), ""}}
+	case !s.startsLine(start) && !isLast: // the first key after a dash
+		return []splice{{start, s.entryStart(parent, all[i+1]), ""}}
+	case !s.startsLine(start):
+		return []splice{{start, end, ""}}
+	}
+	var kept strings.Builder
+	for _, comment := range s.comments(entry, start, s.lineEnd(end)) {
+		kept.WriteString(s.indent(start) + unmaskText(comment) + "\n")
+	}
+	return []splice{{s.lineStart(start), s.nextLine(end), kept.String()}}
+}
+
+// comments lists the comments between start and end, which hold an entry.
+func (s source) comments(entry yamlfile.Pair, start, end int) []string {
+	var found []string
+	collect := func(to int) {
+		for start < to {
+			if start = min(s.until(start, "#"), to); start < to {
+				found = append(found, string(s[start:s.lineEnd(start)]))
+				start = s.lineEnd(start)
+			}
+		}
+	}
+	var visit func(*Node)
+	visit = func(node *Node) {
+		if node.Kind == yaml.ScalarNode && !isBlank(node) {
+			collect(s.start(node))
+			start = s.end(node)
+		}
+		for _, inner := range node.Content {
+			visit(inner)
+		}
+	}
+	if entry.Key != nil {
+		visit(entry.Key)
+	}
+	visit(entry.Value)
+	collect(end)
+	return found
+}
+
+// leaveEmpty adds {} or [] to the cut of a block's last entry, since a key with
+// nothing under it would be null.
+func (f *File) leaveEmpty(holder yamlfile.Pair, cuts []splice) []splice {
+	s, empty := source(f.masked), flowStyle{}.value(&Node{Kind: holder.Value.Kind}, "")
+	if holder.Key == nil {
+		cuts[0].text = empty + cuts[0].text
+		return cuts
+	}
+	colon := s.afterColon(holder.Key)
+	return slices.Insert(cuts, 0, splice{colon, colon, " " + empty})
+}

@@ -1,0 +1,80 @@
+package installer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/installer/document"
+)
+
+// Kinds are the known formats. The first that recognises a document gets it.
+type Kinds []Kind
+
+// parsed is an input and the jobs that it holds.
+type parsed struct {
+	Input
+	file *document.File
+	err  error
+	jobs []assignment
+}
+
+type assignment struct {
+	kind Kind
+	*Job
+}
+
+func (k Kinds) parse(inputs []Input, options Options) []*parsed {
+	all, byKind := make([]*parsed, len(inputs)), map[string][]*document.Document{}
+	for i, input := range inputs {
+		p := &parsed{Input: input}
+		all[i] = p
+		if p.file, p.err = document.Parse(input.Name, input.Data); p.err != nil {
+			continue
+		}
+		for _, doc := range p.file.Documents {
+			if at := slices.IndexFunc(k, func(kind Kind) bool { return kind.Recognises(doc) }); at >= 0 {
+				p.assign(k[at], doc, options)
+				byKind[k[at].Name()] = append(byKind[k[at].Name()], doc)
+			}
+		}
+	}
+	for _, p := range all {
+		for _, job := range p.jobs {
+			job.Others = slices.DeleteFunc(slices.Clone(byKind[job.kind.Name()]), func(doc *document.Document) bool { return doc.File == p.file })
+		}
+	}
+	return all
+}
+
+func (p *parsed) assign(kind Kind, doc *document.Document, options Options) {
+	at := slices.IndexFunc(p.jobs, func(job assignment) bool { return job.kind.Name() == kind.Name() })
+	if at < 0 {
+		at, p.jobs = len(p.jobs), append(p.jobs, assignment{kind, &Job{Options: options, File: p.file}})
+	}
+	p.jobs[at].Documents = append(p.jobs[at].Documents, doc)
+}
+
+// usable says why a file cannot be imported or migrated.
+func (k Kinds) usable(p *parsed) error {
+	if p.err == nil && len(p.jobs) == 0 {
+		return k.unknown(p.Name)
+	}
+	return p.err
+}
+
+func (k Kinds) unknown(what string) error {
+	names := make([]string, len(k))
+	for i, kind := range k {
+		names[i] = kind.Name()
+	}
+	return fmt.Errorf("%s: nothing of a known kind (%s)", what, strings.Join(names, ", "))
+}
+
+// marked reports whether a file that does not parse was meant to be of a known kind.
+func (k Kinds) marked(data []byte) bool {
+	text := document.Text(data)
+	return slices.ContainsFunc(k, func(kind Kind) bool {
+		return slices.ContainsFunc(kind.Marks(), func(mark string) bool { return strings.Contains(text, mark) })
+	})
+}

@@ -1,0 +1,146 @@
+package node
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/finding"
+	"kubemoor/internal/rootfs"
+)
+
+// The distributions.
+const (
+	Kubeadm   = "kubeadm"
+	AKSEngine = "aks-engine"
+	Plain     = "kubelet"
+	RKE2      = "rke2"
+	K3s       = "k3s"
+)
+
+// The roles.
+const (
+	ControlPlane = "control-plane"
+	Worker       = "worker"
+	Server       = "server"
+	Agent        = "agent"
+)
+
+// Config is what a node's files say: what each component gets at its next start.
+type Config struct {
+	Distribution, Role string
+	// Unit is the systemd unit that starts the kubelet, and Program what it runs.
+	Unit, Program string
+	// Main is the component that is the unit's own process.
+	Main catalog.Component
+	// Components holds the Kubernetes components on this node, and RKE2 or k3s itself.
+	Components map[catalog.Component]*Component
+	// Embedded says whether an RKE2 or k3s server runs its own CCM; nil elsewhere.
+	Embedded *bool
+	// BundlesCCM is set if this server installs the provider's CCM as a chart.
+	BundlesCCM bool
+	// DataDir is where RKE2 or k3s keeps its state.
+	DataDir string
+	// Kubeconfig is the kubelet's own. It exists once the node has joined.
+	Kubeconfig string
+	Joined     bool
+	// AwaitsJoin is set while the kubelet lacks files that only joining creates.
+	AwaitsJoin bool
+	// NodeName is the name that the files give the node in place of the host's,
+	// and NameFromCloud is set if a metadata service decides it instead.
+	NodeName      string
+	NameFromCloud bool
+	// RunsEtcd is set if the node's IP is also the address of an etcd member.
+	RunsEtcd bool
+	// StaticPods names the pods in the kubelet's manifest folder.
+	StaticPods []string
+	// Findings are the faults met while reading.
+	Findings finding.List
+	// Unreadable is set if a file that feeds the unit could not be understood.
+	Unreadable bool
+	// Notes say what the files cannot show.
+	Notes []string
+}
+
+// Component is one program's share of a Config.
+type Component struct {
+	Settings Settings
+	Version  catalog.Version
+	// Others are its arguments and keys that are not cloud settings, in order.
+	// They may hold secrets, and serve only to prove that an edit left them alone.
+	Others []string
+	// Manifest is the static pod file that kubemoor may edit, if there is one.
+	Manifest string
+	Mounts   []Mount
+	// AzureEnvironmentFile is its AZURE_ENVIRONMENT_FILEPATH.
+	AzureEnvironmentFile string
+	// NoOpenStackVariables is set if its environment is known to hold no OS_* variable.
+	NoOpenStackVariables bool
+}
+
+// Mount is a host path inside a static pod.
+type Mount struct{ Host, Pod string }
+
+// Settings returns a component's settings, which are empty if the node lacks it.
+func (c *Config) Settings(name catalog.Component) Settings {
+	if component := c.Components[name]; component != nil {
+		return component.Settings
+	}
+	return nil
+}
+
+// Order lists the components on this node: RKE2 or k3s first, then Kubernetes' own.
+func (c *Config) Order() []catalog.Component {
+	order := slices.Compact(append([]catalog.Component{c.Main}, catalog.Components...))
+	return slices.DeleteFunc(order, func(name catalog.Component) bool { return c.Components[name] == nil })
+}
+
+// IsCloud reports whether a component's setting is one that kubemoor looks after.
+func (c *Config) IsCloud(component catalog.Component, key string) bool {
+	// RKE2 and k3s list nothing else.
+	return IsCloudKey(key) || !slices.Contains(catalog.Components, component)
+}
+
+// HasEmbedded reports whether the distribution ships a CCM of its own.
+func (c *Config) HasEmbedded() bool { return c.Distribution == RKE2 || c.Distribution == K3s }
+
+// Fail records that a file which feeds the unit cannot be understood.
+func (c *Config) Fail(at rootfs.Place, message, fix string) {
+	c.Unreadable = true
+	c.Findings = append(c.Findings, finding.Fail(finding.FileInvalid, at, message, fix).Stops(c.Main))
+}
+
+// FailToRead records a file that kubemoor, unlike its consumer, has no right or no room to read.
+// It reports whether err is of that kind.
+func (c *Config) FailToRead(name string, err error) bool {
+	message, fix := name+" was not checked: permission denied", "Run kubemoor as root."
+	if errors.Is(err, rootfs.ErrTooLarge) {
+		message, fix = name+" was not checked: it is "+rootfs.ErrTooLarge.Error(), "Make sure that this is the right file."
+	} else if !errors.Is(err, fs.ErrPermission) {
+		return false
+	}
+	c.Unreadable = true
+	c.Findings = append(c.Findings, finding.Fail(finding.FileInvalid, rootfs.Place{Path: name}, message, fix))
+	return true
+}
+
+// HostPath says where on the node a file lies that the component opens.
+func (c *Component) HostPath(name string) (string, bool) {
+	if c.Manifest == "" {
+		return name, true
+	}
+	var best Mount
+	for _, mount := range c.Mounts {
+		inside := name == mount.Pod || strings.HasPrefix(name, strings.TrimSuffix(mount.Pod, "/")+"/")
+		if inside && len(mount.Pod) > len(best.Pod) {
+			best = mount
+		}
+	}
+	return path.Join(best.Host, strings.TrimPrefix(name, best.Pod)), best.Host != ""
+}
+
+// IsOwnFile reports whether a path is one of kubemoor's drop-ins.
+func IsOwnFile(name string) bool { return strings.HasPrefix(path.Base(name), "zz-kubemoor") }

@@ -1,0 +1,119 @@
+package node
+
+import (
+	"cmp"
+
+	"kubemoor/internal/model/catalog"
+)
+
+// FlagWants spells a target out as flags of the Kubernetes components on the
+// node, each at its own version. Distributions adjust the list to their ways.
+func FlagWants(config *Config, target Target) []Want {
+	var wants []Want
+	for _, name := range catalog.Components {
+		component := config.Components[name]
+		if component == nil {
+			continue
+		}
+		own := providerWants(name, config, target)
+		if name == catalog.Kubelet {
+			own = append(own, identityWants(target)...)
+		}
+		for _, want := range withRemovals(own, name, component) {
+			want.Component = name
+			wants = append(wants, want)
+		}
+	}
+	return wants
+}
+
+func providerWants(name catalog.Component, config *Config, target Target) []Want {
+	component := config.Components[name]
+	provider := Want{Name: catalog.CloudProvider}
+	noConfig := Want{Name: catalog.CloudConfig, OrDerived: true}
+	switch target.ControllerAt(component.Version) {
+	case InTree:
+		if name != catalog.APIServer {
+			return inTreeWants(component, config, target)
+		}
+		// The API server needs no provider, and from 1.29 on it balks at one.
+		if !component.Version.Reached(catalog.GatesOnIn) {
+			provider.AlsoFine = []string{target.Provider.InTree.Name}
+			return []Want{provider}
+		}
+	case External:
+		if name != catalog.APIServer {
+			provider.Value = catalog.External
+		} else if catalog.JudgeProvider(name, catalog.External, component.Version, component.Settings.Gates()) == catalog.Accepted {
+			provider.AlsoFine = []string{catalog.External}
+		}
+		// While it loads, this plugin keeps in-tree volumes working, and reads the cloud config.
+		if plugin := component.Settings[VolumePlugin].Value; plugin != "" {
+			if catalog.JudgeProvider(name, plugin, component.Version, map[string]bool{catalog.ProvidersGate: false}) == catalog.Accepted {
+				return []Want{provider}
+			}
+			return []Want{provider, {Name: VolumePlugin}, noConfig}
+		}
+	case Embedded:
+		if name == catalog.Kubelet {
+			provider.Value = catalog.External
+		}
+	}
+	return []Want{provider, noConfig}
+}
+
+func inTreeWants(component *Component, config *Config, target Target) []Want {
+	wants := []Want{{Name: catalog.CloudProvider, Value: target.Provider.InTree.Name}}
+	path := target.CloudConfig
+	if path == "" && component.Settings[catalog.CloudConfig].Value == "" && target.Provider.InTree.NeedsConfig {
+		path = cmp.Or(config.Settings(catalog.Kubelet)[catalog.CloudConfig].Value, target.Provider.ConfigPath)
+	}
+	// A pod may see the node's file under another name.
+	if onHost, _ := component.HostPath(component.Settings[catalog.CloudConfig].Value); path != "" {
+		want := Want{Name: catalog.CloudConfig, Value: path}
+		if onHost == path {
+			want.Value = component.Settings[catalog.CloudConfig].Value
+		}
+		wants = append(wants, want)
+	}
+	if component.Version.Reached(catalog.GatesOnIn) || component.Settings.Gates()[catalog.ProvidersGate] {
+		wants = append(wants, Want{Name: GateKey(catalog.ProvidersGate), Value: "false"})
+	}
+	return wants
+}
+
+func identityWants(target Target) []Want {
+	var wants []Want
+	if target.ProviderID != "" {
+		wants = append(wants, Want{Name: catalog.ProviderID, Value: target.ProviderID})
+	}
+	if target.NodeIP != "" {
+		wants = append(wants, Want{Name: catalog.NodeIP, Value: target.NodeIP})
+	}
+	return wants
+}
+
+// withRemovals adds that whatever this release rejects must go, even if empty.
+func withRemovals(wants []Want, name catalog.Component, component *Component) []Want {
+	isRejected := func(key string) bool {
+		if gateName, isGate := GateOf(key); isGate {
+			gate, known := catalog.GateNamed(gateName)
+			return known && gate.Rejects(component.Settings[key].Value, component.Version) != ""
+		}
+		_, removed := catalog.FlagRemovedIn(name, key, component.Version)
+		return removed
+	}
+	covered := map[string]bool{}
+	for i, want := range wants {
+		covered[want.Name] = true
+		if want.Value == "" && isRejected(want.Name) {
+			wants[i] = Want{Name: want.Name, Strict: true}
+		}
+	}
+	for _, key := range component.Settings.Names() {
+		if !covered[key] && isRejected(key) {
+			wants = append(wants, Want{Name: key, Strict: true})
+		}
+	}
+	return wants
+}

@@ -1,0 +1,154 @@
+// Package state stores what kubemoor remembers about a node: the intent in
+// force, the journal, and the changes that must not be tried again.
+package state
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
+)
+
+// Dir holds it all. Only root may enter, since backups hold whatever the originals did.
+const Dir = "/var/lib/kubemoor"
+
+const (
+	// formatVersion is raised whenever an older kubemoor would misread the files.
+	formatVersion = 1
+	stateFile     = Dir + "/state.json"
+	maxHolds      = 16
+)
+
+type header struct {
+	Version int `json:"version"`
+}
+
+// State is what outlives a transaction.
+type State struct {
+	header
+	// Accepted is the last intent that was put in force.
+	Accepted *Accepted `json:"accepted,omitempty"`
+	Holds    []Hold    `json:"holds,omitempty"`
+	// Files has a record of each file that the intent supplies.
+	Files map[string]File `json:"files,omitempty"`
+}
+
+// Accepted is an intent as it was applied.
+type Accepted struct {
+	Text string `json:"text"`
+	Path string `json:"path"`
+	// InRoot is set if Path, and the sources that the intent names, lie in the node's root.
+	InRoot bool `json:"inRoot"`
+	// Controller is who initialised the node at that time.
+	Controller node.Controller `json:"controller"`
+}
+
+// File says since when a supplied file has had its content, so that a process
+// older than that is known to have read another.
+type File struct {
+	Digest string    `json:"digest"`
+	Since  time.Time `json:"since"`
+}
+
+// HoldKind says why a change was undone.
+type HoldKind string
+
+// The kinds of hold.
+const (
+	// Unhealthy: the node did not come back.
+	Unhealthy HoldKind = "unhealthy"
+	// ByOperator: the rollback command. An explicit apply lifts it.
+	ByOperator HoldKind = "operator"
+	// Interrupted: kubemoor died after a restart. Once is forgiven.
+	Interrupted HoldKind = "interrupted"
+)
+
+// Hold marks a change that was undone.
+type Hold struct {
+	Fingerprint string    `json:"fingerprint"`
+	Kind        HoldKind  `json:"kind"`
+	Reason      string    `json:"reason"`
+	Time        time.Time `json:"time"`
+}
+
+// HoldOn returns the hold on a change, if there is one.
+func (s *State) HoldOn(fingerprint string) (Hold, bool) {
+	if i := slices.IndexFunc(s.Holds, func(h Hold) bool { return h.Fingerprint == fingerprint }); i >= 0 {
+		return s.Holds[i], true
+	}
+	return Hold{}, false
+}
+
+// Hold records a hold, and forgets the oldest if there are too many.
+func (s *State) Hold(hold Hold) {
+	s.Release(hold.Fingerprint)
+	s.Holds = append(s.Holds, hold)
+	s.Holds = s.Holds[max(0, len(s.Holds)-maxHolds):]
+}
+
+// Release lifts the hold on a change.
+func (s *State) Release(fingerprint string) {
+	s.Holds = slices.DeleteFunc(slices.Clone(s.Holds), func(h Hold) bool { return h.Fingerprint == fingerprint })
+}
+
+// End records how the change with that fingerprint has ended.
+func (s *State) End(fingerprint string, ending *Ending) {
+	s.Accepted = ending.Accepted
+	if ending.Files != nil {
+		s.Files = ending.Files
+	}
+	if s.Release(fingerprint); ending.Hold != nil {
+		s.Hold(*ending.Hold)
+	}
+}
+
+// Load reads the state. A node that has none yet has an empty one.
+func Load(view *rootfs.View) (*State, error) {
+	loaded := &State{}
+	data, err := view.ReadFile(stateFile)
+	if rootfs.IsAbsent(err) {
+		return loaded, nil
+	}
+	if err == nil {
+		err = decode(stateFile, data, loaded)
+	}
+	return loaded, err
+}
+
+// Digest names the state of a file without giving it away.
+func Digest(content *rootfs.Content) string {
+	if content == nil {
+		return "absent"
+	}
+	sum := sha256.Sum256(content.Data)
+	return hex.EncodeToString(sum[:])
+}
+
+type record interface {
+	*State | *Transaction | *Originals
+}
+
+func decode[T record](name string, data []byte, into T) error {
+	var head header
+	if err := json.Unmarshal(data, &head); err == nil && head.Version > formatVersion {
+		return fmt.Errorf("%s has format %d, from a newer kubemoor: upgrade this one", name, head.Version)
+	}
+	// The parser's own message may quote a backup.
+	if json.Unmarshal(data, into) != nil || head.Version == 0 {
+		return fmt.Errorf("%s is damaged: move it away, and check the node with kubemoor doctor", name)
+	}
+	return nil
+}
+
+// ChangedSince reports whether another writer has changed the state since view read it.
+func ChangedSince(view *rootfs.View) bool {
+	then, _ := view.ReadFile(stateFile)              // absent is empty
+	now, _ := view.Root().View().ReadFile(stateFile) // likewise
+	return !bytes.Equal(then, now)
+}
