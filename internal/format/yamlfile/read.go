@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -38,6 +39,9 @@ type Error struct {
 func (e *Error) Error() string { return e.At.String() + ": " + e.Cause }
 func (e *Error) Unwrap() error { return e.err }
 
+// ErrNoMapping marks an Error about a file that holds a list or a single value.
+var ErrNoMapping = errors.New(`the top level is not a set of "key: value" lines`)
+
 // Read parses a file. Its top level must be a mapping, or nothing.
 func Read(view *rootfs.View, path string) (*File, *Error) {
 	data, err := view.ReadFile(path)
@@ -56,13 +60,16 @@ func Parse(path string, data []byte) (*File, *Error) {
 	file := &File{Path: path, data: data}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var first, second Node
-	if err := decoder.Decode(&first); err != nil && strings.HasPrefix(err.Error(), "yaml:") {
+	if err := decoder.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
 		return nil, syntaxError(path, data, err)
 	}
 	if len(first.Content) > 0 && !IsNull(first.Content[0]) {
 		file.Top = first.Content[0]
 		if file.Top.Kind != yaml.MappingNode {
-			return nil, &Error{At: file.At(file.Top), Cause: `the top level is not a set of "key: value" lines`}
+			return nil, &Error{At: file.At(file.Top), Cause: ErrNoMapping.Error(), err: ErrNoMapping}
+		}
+		if err := CheckLimits(path, file.Top); err != nil {
+			return nil, err
 		}
 	}
 	if decoder.Decode(&second) == nil && len(second.Content) > 0 && !IsNull(second.Content[0]) {
@@ -77,6 +84,9 @@ func syntaxError(path string, data []byte, err error) *Error {
 		number, after, _ := strings.Cut(rest, ": ")
 		at.Line, _ = strconv.Atoi(number)
 		cause = after
+	}
+	if strings.HasPrefix(cause, "exceeded max depth") {
+		return &Error{At: at, Cause: tooDeep(), err: ErrLimit}
 	}
 	// This message quotes the text, which may be a password that starts with "*".
 	if strings.Contains(cause, "anchor '") {

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -77,7 +78,7 @@ func TestErrorsNameTheLineAndQuoteNothing(t *testing.T) {
 }
 
 func TestGetFollowsMergesAndRepeats(t *testing.T) {
-	file, err := Parse("/f", []byte("base: &b {x: 1, y: 2, <<: *b}\ntop:\n  <<: [*b]\n  y: 3\n  y: 4\n"))
+	file, err := Parse("/f", []byte("base: &b {x: 1, y: 2}\ntop:\n  <<: [*b]\n  y: 3\n  y: 4\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,6 +95,37 @@ func TestErrorsNameWhatAnEditorHides(t *testing.T) {
 	} {
 		if _, err := Parse("/f", []byte(text)); err == nil || !strings.Contains(err.Cause, want) {
 			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	nested := func(depth int) string { return "a: " + strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	aliased := func(value string, times int) string {
+		return "a: &a " + value + "\nb: [" + strings.Repeat("*a,", times) + "]"
+	}
+	hundred, kibibytes64 := "["+strings.Repeat("x,", 99)+"]", strings.Repeat("x", 64<<10)
+	doubling := "a0: &a0 [x]\n"
+	for i := range 60 {
+		doubling += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	for name, test := range map[string]struct{ text, refusal string }{
+		"deepest":                 {nested(100), ""},
+		"too deep":                {nested(101), "/f:1: it nests deeper than the limit of 100"},
+		"too deep to parse":       {nested(20_000), "nests deeper than the limit of 100"},
+		"alias within itself":     {"x: y\na: &a {<<: *a}", "/f:2: it nests deeper"},
+		"most values":             {aliased(hundred, 1000), ""},
+		"too many values":         {aliased(hundred, 1001), "/f:2: its aliases expand"},
+		"most bytes":              {aliased(kibibytes64, 64), ""},
+		"too many bytes":          {aliased(kibibytes64, 65), "/f:2: its aliases expand"},
+		"doubling":                {doubling, "its aliases expand"},
+		"plain values are exempt": {"a: [" + strings.Repeat("x,", 110_000) + "]", ""},
+	} {
+		switch _, err := Parse("/f", []byte(test.text)); {
+		case (err == nil) != (test.refusal == ""):
+			t.Errorf("%s: got %v", name, err)
+		case err != nil && (!errors.Is(err, ErrLimit) || !strings.Contains(err.Error(), test.refusal)):
+			t.Errorf("%s: got %v, want %q", name, err, test.refusal)
 		}
 	}
 }
