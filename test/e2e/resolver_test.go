@@ -129,7 +129,7 @@ func editAtRandom(t *testing.T, generator *unittest.Generator, service trialServ
 	t.Helper()
 	view := roottest.New(t, unittest.Common, facts, service.files).View()
 	for range 3 {
-		loaded, err := unit.Load(view, service.name, unit.Options{})
+		loaded, err := unit.Load(view, service.name)
 		if err != nil {
 			t.Fatal(err)
 		}

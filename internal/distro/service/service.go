@@ -16,14 +16,12 @@ import (
 const AzureEnvironmentVariable = "AZURE_ENVIRONMENT_FILEPATH"
 
 // Load resolves a unit as this node's systemd would.
-func Load(view *rootfs.View, name string) (*unit.Service, error) {
-	return unit.Load(view, name, unit.Options{SystemdVersion: unit.DetectVersion(view)})
-}
+func Load(view *rootfs.View, name string) (*unit.Service, error) { return unit.Load(view, name) }
 
 // LoadInto also records the unit and its faults in config. It returns nil if the unit is gone.
 func LoadInto(config *node.Config, view *rootfs.View, name string) *unit.Service {
 	config.Unit = name
-	service, err := Load(view, name)
+	service, err := unit.Load(view, name)
 	if err != nil {
 		config.Fail(rootfs.Place{}, fmt.Sprintf("%s: %v", name, err), "Reinstall the unit.")
 		return nil

@@ -67,8 +67,9 @@ const (
 	InRejectedFile               // see File.Err
 )
 
-// Parse reads file as the given systemd version does.
-func Parse(file *source.File, systemdVersion int) *File {
+// Parse reads file as the given systemd version does. It asks for the version
+// only if the file holds a backslash.
+func Parse(file *source.File, systemdVersion func() int) *File {
 	parsed := &File{File: file}
 	if strings.Contains(file.Data, "\x00") {
 		parsed.Err = ErrNUL
@@ -77,7 +78,8 @@ func Parse(file *source.File, systemdVersion int) *File {
 		}
 		file = file.Legible()
 	}
-	scan := scanner{file: file, end: len(file.Data), commentsContinue: systemdVersion < commentsEndAtNewlineSince}
+	scan := scanner{file: file, end: len(file.Data)}
+	scan.commentsContinue = strings.Contains(file.Data, `\`) && systemdVersion() < commentsEndAtNewlineSince
 	for scan.skipSpace() {
 		start := scan.pos
 		if scan.skipComment() {
@@ -155,7 +157,7 @@ func ValidName(name string) bool {
 	return name != ""
 }
 
-var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`", `$`, `\$`)
-
 // Quote writes value so that systemd, and a shell too, reads it back unchanged.
-func Quote(value string) string { return `"` + quoter.Replace(value) + `"` }
+func Quote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`", `$`, `\$`).Replace(value) + `"`
+}

@@ -52,7 +52,7 @@ var parseCases = map[string]parseCase{
 }
 
 func parse(text string, version int) *envfile.File {
-	return envfile.Parse(source.NewFile("/env", text), version)
+	return envfile.Parse(source.NewFile("/env", text), func() int { return version })
 }
 
 func describe(a envfile.Assignment, in *envfile.File) string {

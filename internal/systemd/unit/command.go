@@ -39,7 +39,7 @@ func (l *loader) applyExecStart(d *directive) (fault string) {
 	trail.commands = append(trail.commands, commands...)
 	if fault != "" && forgiven {
 		l.warn(d.place(), fault+", so systemd ignores the command", "Correct the line.")
-		l.loseDirective(d, cause{reason: fault, fix: "Correct the line.", misread: true})
+		l.loseDirective(d, cause{reason: fault, fix: "Correct the line."})
 		return ""
 	}
 	return fault

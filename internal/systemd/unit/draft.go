@@ -20,6 +20,9 @@ var ownDropInHeader = []string{
 	"[Service]",
 }
 
+// vendorDirs hold files that a package upgrade or a reboot replaces.
+var vendorDirs = []string{"/usr", "/lib", "/opt", "/run", "/nix", "/snap"}
+
 // edit is one way to change one file.
 type edit struct {
 	file    *source.File
@@ -82,13 +85,25 @@ func (d *draft) try(want goal, edits ...edit) error {
 		if err := candidate.write(fork); err != nil {
 			return err
 		}
-		after, err := Load(fork, d.service.Name, d.service.options)
+		after, err := Load(fork, d.service.Name)
 		if err == nil && want.metBy(d.service, after) && candidate.suitsKubeadm() {
 			d.view, d.service, d.made = fork, after, append(d.made, candidate)
 			return nil
 		}
 	}
 	return fmt.Errorf("%s: %w", edits[0].file.Path, ErrNotExact)
+}
+
+// mayEdit is false for a vendor's file and for one that other units read.
+func (d *draft) mayEdit(file *unitFile) bool {
+	physical := physicalPath(d.view, file.Path)
+	return !file.shared && !slices.ContainsFunc(vendorDirs, func(dir string) bool {
+		return within(file.Path, dir) || within(physical, physicalPath(d.view, dir))
+	})
+}
+
+func (d *draft) mayEditAt(at *assignment) bool {
+	return at.envFile != nil || d.mayEdit(at.directive.file)
 }
 
 // tryAt is try for edits to the file that holds an assignment.
@@ -157,14 +172,14 @@ func (s *Service) argTexts() []string {
 // own drop-in if its file may not be edited.
 func (d *draft) editValue(name string, want goal, edits func(winner *assignment) []edit) error {
 	want.variable = name
-	if winner := d.service.trail.winners[name]; !winner.editable() {
+	if winner := d.service.trail.winners[name]; !d.mayEditAt(winner) {
 		same := goal{args: d.service.argTexts(), variable: name}
 		if err := d.addToOwnDropIn(same, "Environment="+winner.item.written().Value); err != nil {
 			return err
 		}
 	}
 	winner := d.service.trail.winners[name]
-	if winner == nil || !winner.editable() {
+	if winner == nil || !d.mayEditAt(winner) {
 		return d.outranked()
 	}
 	return d.tryAt(winner, want, edits(winner)...)
@@ -176,7 +191,7 @@ func (d *draft) editCommand(want goal, edits func() []edit) error {
 	if main == nil {
 		return errors.New("the unit has no ExecStart=")
 	}
-	if !main.directive.file.editable {
+	if !d.mayEdit(main.directive.file) {
 		lines := []string{"ExecStart="}
 		for _, each := range slices.CompactFunc(slices.Clone(d.service.trail.commands), func(a, b *command) bool { return a.directive == b.directive }) {
 			lines = append(lines, "ExecStart="+oneLine(each.directive.value))
@@ -186,7 +201,7 @@ func (d *draft) editCommand(want goal, edits func() []edit) error {
 		}
 	}
 	switch file := d.service.trail.mainCommand().directive.file; {
-	case !file.editable:
+	case !d.mayEdit(file):
 		return d.outranked()
 	case file.broken:
 		return fmt.Errorf("%s: %w", file.Path, ErrUnparsable)

@@ -22,18 +22,34 @@ type dropIn struct {
 	skipped *cause
 }
 
-// dropInDirs returns the folders for a unit's names, highest priority first.
-func (s *searchPath) dropInDirs(names []string) []dropInDir {
+// dropInDirs returns the folders for a unit and its aliases, highest priority first.
+func (s *searchPath) dropInDirs(id string) []dropInDir {
 	var dirs []dropInDir
-	for _, name := range append(slices.Clone(names), "service") {
+	for _, name := range slices.Concat([]string{id}, s.aliases(id, s.dropInPrefixes()...), []string{"service"}) {
 		stems := dropInStems(name)
-		for _, dir := range s.dirs {
+		for _, listed := range s.dirs {
 			for _, stem := range stems {
-				dirs = append(dirs, dropInDir{path.Join(dir, stem+".d"), stem != name || name == "service"})
+				if listed.has(stem+".d") || listed.failed {
+					dirs = append(dirs, dropInDir{path.Join(listed.dir, stem+".d"), stem != name || name == "service"})
+				}
 			}
 		}
 	}
 	return dirs
+}
+
+// dropInPrefixes returns how the name of any service with drop-ins starts.
+func (s *searchPath) dropInPrefixes() []string {
+	var prefixes []string
+	for _, listed := range s.dirs {
+		for _, folder := range listed.names {
+			if strings.HasSuffix(folder, serviceSuffix+".d") {
+				prefixes = append(prefixes, prefixOf(strings.TrimSuffix(folder, ".d")))
+			}
+		}
+	}
+	slices.Sort(prefixes)
+	return slices.Compact(prefixes)
 }
 
 // dropInStems returns name and the more general names whose drop-ins apply:
@@ -82,8 +98,6 @@ func (l *loader) listDropIns(dirs []dropInDir) []dropIn {
 				file.skipped = &cause{
 					reason: "systemd reads only the drop-ins whose names end in .conf",
 					fix:    "Rename the file so that it ends in .conf, or delete it.",
-					// A name such as 10-cloud.conf.bak is a file put aside on purpose.
-					misread: !strings.Contains(name, ".conf.") && !strings.HasSuffix(name, "~"),
 				}
 			}
 			files = append(files, file)

@@ -73,7 +73,7 @@ func (s *Service) UnsetVariable(view *rootfs.View, name string) error {
 		if winner == nil {
 			return nil
 		}
-		if !winner.editable() {
+		if !d.mayEditAt(winner) {
 			return d.addToOwnDropIn(goal{variable: name, unset: true}, "UnsetEnvironment="+name)
 		}
 		return d.tryAt(winner, goal{variable: name, unset: true}, winner.removals()...)
@@ -106,7 +106,7 @@ func (d *draft) replaceArg(index int, text string) error {
 			return append(word.replacements(text), winner.rewrite(winner.valueWith(word, text)))
 		})
 	}
-	if value, ok := d.service.valueThatGives(index, text); ok {
+	if value, ok := d.service.valueThatGives(index, text); ok && d.mayEditAt(d.service.trail.winners[arg.Variable]) {
 		return d.editValue(arg.Variable, want, func(winner *assignment) []edit {
 			if winner.value.Value == "" {
 				return []edit{winner.rewrite(value)}
@@ -126,7 +126,7 @@ func (s *Service) valueThatGives(index int, text string) (string, bool) {
 	}
 	value, hasPrefix := strings.CutPrefix(text, arg.Text[:references[0].from])
 	value, hasSuffix := strings.CutSuffix(value, arg.Text[references[0].to:])
-	return value, hasPrefix && hasSuffix && s.trail.winners[arg.Variable].editable()
+	return value, hasPrefix && hasSuffix
 }
 
 func (d *draft) removeArg(index int) error {
@@ -194,7 +194,7 @@ func (d *draft) appendToVariable(name, text string) error {
 	if err != nil {
 		return err
 	}
-	if !writable(envfile.Parse(file, d.service.options.version())) {
+	if !writable(envfile.Parse(file, d.service.version)) {
 		return fmt.Errorf("%s: %w", home, ErrUnparsable)
 	}
 	return d.try(want, appendLines(file, name+"="+envfile.Quote(text)))

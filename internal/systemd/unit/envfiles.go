@@ -3,6 +3,7 @@ package unit
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"kubemoor/internal/rootfs"
@@ -20,6 +21,8 @@ type droppedEnvFile struct {
 	ref envFileRef
 	why cause
 }
+
+func (r envFileRef) key() string { return strconv.FormatBool(r.optional) + r.pattern }
 
 func (r envFileRef) isGlob() bool { return strings.ContainsAny(r.pattern, `*?[\`) }
 
@@ -57,7 +60,7 @@ func (l *loader) applyEnvFile(d *directive) {
 // readEnvFiles returns the files' assignments in rising precedence.
 func (l *loader) readEnvFiles() []*assignment {
 	required := map[string]bool{}
-	for _, ref := range lastOfEach(l.service.trail.envFiles, func(ref envFileRef) string { return fmt.Sprint(ref.optional, ref.pattern) }) {
+	for _, ref := range lastOfEach(l.service.trail.envFiles, envFileRef.key) {
 		files, present := ref.files(l.view), false
 		for _, name := range files {
 			physical := physicalPath(l.view, name)
@@ -104,7 +107,7 @@ func (l *loader) readEnvFile(name string, required bool) []*assignment {
 		}
 		return nil
 	}
-	parsed := envfile.Parse(file, l.version)
+	parsed := envfile.Parse(file, l.service.version)
 	if parsed.Err != nil {
 		outcome := "systemd ignores all of it"
 		if required {
@@ -136,7 +139,7 @@ func (l *loader) readEnvFile(name string, required bool) []*assignment {
 const fixEncoding = "Save the file as plain UTF-8 text, without a byte order mark."
 
 func ignoredBecause(why envfile.Cause, rejection error) cause {
-	ignored := cause{misread: true}
+	var ignored cause
 	switch why {
 	case envfile.Exported:
 		ignored.reason, ignored.fix = `systemd ignores a line that starts with "export"`, `Delete the word "export".`

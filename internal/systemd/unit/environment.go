@@ -32,7 +32,7 @@ func (l *loader) readManagerDefaults() {
 	var files []string
 	var dirs []dropInDir
 	for i, dir := range withoutMergedLib(l.view, managerConfigDirs) {
-		if len(files) == 0 && (i == 0 || l.version >= systemConfAnywhereSince) && l.view.Exists(dir+"/system.conf") {
+		if len(files) == 0 && l.view.Exists(dir+"/system.conf") && (i == 0 || l.service.version() >= systemConfAnywhereSince) {
 			files = append(files, dir+"/system.conf")
 		}
 		dirs = append(dirs, dropInDir{path: dir + "/system.conf.d"})
@@ -50,7 +50,7 @@ func (l *loader) readManagerDefaults() {
 			}
 			continue
 		}
-		for _, d := range parseDirectives(&unitFile{File: file}) {
+		for _, d := range parseDirectives(&unitFile{File: file, shared: true}) {
 			if d.fault != "" {
 				l.warn(d.place(), d.fault+", so systemd reads no more of its own settings", "Correct the line.")
 				return
@@ -77,24 +77,22 @@ func (l *loader) applyItems(list []*assignment, d *directive, specifiers string)
 		name, value, isAssignment := cutAssignment(text)
 		switch {
 		case !known:
-			l.loseItem(item, cause{reason: "it holds a % that starts no specifier known to systemd", fix: "Write %% for a percent sign.", misread: true})
+			l.loseItem(item, cause{reason: "it holds a % that starts no specifier known to systemd", fix: "Write %% for a percent sign."})
 		case !isAssignment:
 			l.loseItem(item, cause{
-				reason:  fmt.Sprintf("%s= splits at blanks, and this part is not NAME=value", d.key),
-				fix:     fmt.Sprintf(`Put quotes around each whole assignment: %s="NAME=--a --b".`, d.key),
-				misread: true,
+				reason: fmt.Sprintf("%s= splits at blanks, and this part is not NAME=value", d.key),
+				fix:    fmt.Sprintf(`Put quotes around each whole assignment: %s="NAME=--a --b".`, d.key),
 			})
 		case !source.ValidUTF8(value.Value):
-			l.loseItem(item, cause{reason: "its escapes do not give valid UTF-8", fix: "Correct the escapes.", misread: true})
+			l.loseItem(item, cause{reason: "its escapes do not give valid UTF-8", fix: "Correct the escapes."})
 		default:
 			list = append(list, &assignment{name: name, value: value, at: item.place(), directive: d, item: item})
 		}
 	}
 	for _, item := range splitValue(malformed) {
 		l.loseItem(item, cause{
-			reason:  "systemd drops the rest of the line at an unclosed quote or an unknown escape",
-			fix:     "Close the quote, and double any backslash.",
-			misread: true,
+			reason: "systemd drops the rest of the line at an unclosed quote or an unknown escape",
+			fix:    "Close the quote, and double any backslash.",
 		})
 	}
 	return list

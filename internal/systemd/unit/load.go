@@ -7,24 +7,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/systemd/source"
 )
 
-// vendorDirs hold files that a package upgrade or a reboot replaces.
-var vendorDirs = []string{"/usr", "/lib", "/opt", "/run", "/nix", "/snap"}
-
 // loader gathers a Service from its files.
 type loader struct {
 	view    *rootfs.View
-	version int
 	service *Service
 	// id is the name that specifiers use. systemd learns an alias's real name
 	// only after it has read the unit file, and before the drop-ins.
 	id         string
 	specifiers map[byte]string
-	oneshot    bool
+	// What specifiers have added so far, to the files that systemd reads and to the others.
+	specifierBytes, unreadSpecifierBytes int
+	oneshot                              bool
 	// defaults and items come from DefaultEnvironment= and Environment=.
 	defaults, items []*assignment
 	// droppedEnvFiles are named by lines that have no effect.
@@ -33,7 +32,7 @@ type loader struct {
 
 // Load resolves a service such as "kubelet.service". The only error is
 // ErrNotFound; everything else that is wrong is in Service.Problems.
-func Load(view *rootfs.View, name string, opts Options) (*Service, error) {
+func Load(view *rootfs.View, name string) (*Service, error) {
 	search := scanSearchPath(view)
 	id, files := search.find(name)
 	if len(files) == 0 || isTemplate(name) || !validName(name) {
@@ -43,15 +42,15 @@ func Load(view *rootfs.View, name string, opts Options) (*Service, error) {
 	if rootfs.IsAbsent(err) {
 		return nil, fmt.Errorf("load %q: %w", name, ErrNotFound)
 	}
-	names := search.names(id)
 	service := &Service{
-		Name: name, Path: files[0].path, Enabled: search.enabled(names), Env: map[string]Assignment{}, options: opts,
+		Name: name, Path: files[0].path, Enabled: search.enabled(id), Env: map[string]Assignment{},
+		version: sync.OnceValue(func() int { return detectVersion(view) }),
 		trail: trail{
 			winners: map[string]*assignment{}, unset: map[string]rootfs.Place{},
 			references: map[string]int{}, accounted: map[string]bool{},
 		},
 	}
-	l := &loader{view: view, version: opts.version(), service: service, id: name, specifiers: map[byte]string{}}
+	l := &loader{view: view, service: service, id: name, specifiers: map[byte]string{}}
 	switch {
 	case err != nil:
 		l.unreadable(service.Path, err, true)
@@ -61,14 +60,14 @@ func Load(view *rootfs.View, name string, opts Options) (*Service, error) {
 			fmt.Sprintf("Run `systemctl unmask %s`.", name))
 	default:
 		l.readManagerDefaults()
-		l.applyFile(l.unitFile(fragment, isTemplate(path.Base(service.Path))), true)
+		l.applyFile(&unitFile{File: fragment, shared: isTemplate(path.Base(service.Path))}, true)
 		for _, hidden := range files[1:] {
 			l.loseFile(hidden.path, *hiddenBy(service.Path))
 		}
 		if id != name {
 			l.id, l.specifiers = id, map[byte]string{}
 		}
-		l.applyDropIns(search.dropInDirs(names))
+		l.applyDropIns(search.dropInDirs(id))
 		l.resolveEnvironment()
 		l.resolveCommand()
 		l.loseUnexpanded()
@@ -89,14 +88,6 @@ func readSource(view *rootfs.View, name string) (*source.File, error) {
 	return source.NewFile(name, string(data)), nil
 }
 
-func (l *loader) unitFile(file *source.File, shared bool) *unitFile {
-	physical := physicalPath(l.view, file.Path)
-	vendor := slices.ContainsFunc(vendorDirs, func(dir string) bool {
-		return within(file.Path, dir) || within(physical, physicalPath(l.view, dir))
-	})
-	return &unitFile{File: file, editable: !vendor && !shared}
-}
-
 func (l *loader) applyDropIns(dirs []dropInDir) {
 	for _, found := range l.listDropIns(dirs) {
 		if found.skipped != nil {
@@ -105,7 +96,7 @@ func (l *loader) applyDropIns(dirs []dropInDir) {
 		}
 		l.service.DropIns = append(l.service.DropIns, found.path)
 		if file, err := readSource(l.view, found.path); err == nil {
-			l.applyFile(l.unitFile(file, found.shared), false)
+			l.applyFile(&unitFile{File: file, shared: found.shared}, false)
 		} else if !rootfs.IsAbsent(err) {
 			l.unreadable(found.path, err, false)
 		}
@@ -136,7 +127,7 @@ func (l *loader) applyFile(file *unitFile, isFragment bool) {
 		}
 		l.report(Problem{At: at, Message: fault + outcome, Fix: fix, Fatal: true, StopsUnit: isFragment})
 		for _, lost := range rest {
-			l.loseDirective(lost, cause{reason: fmt.Sprintf("systemd stops reading at %s, where %s", at, fault), fix: fix, misread: true})
+			l.loseDirective(lost, cause{reason: fmt.Sprintf("systemd stops reading at %s, where %s", at, fault), fix: fix})
 		}
 		return
 	}

@@ -43,7 +43,7 @@ ExecStart=/usr/bin/kubelet $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_E
 
 func load(t testing.TB, view *rootfs.View, name string) *unit.Service {
 	t.Helper()
-	service, err := unit.Load(view, name, unit.Options{})
+	service, err := unit.Load(view, name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,6 +100,7 @@ func TestSearchPath(t *testing.T) {
 		"link to the same name":    {files{etc + name: "-> " + usr + name, run + name: runs("run")}, "run"},
 		"alias gets both folders":  {files{etc + name: "-> " + usr + "b.service", usr + "b.service": runs("%N"), etc + "b.service.d/1.conf": sets("%N")}, "b rke2-server"},
 		"drop-in of an alias":      {files{etc + "b.service": "-> " + usr + name, etc + "b.service.d/1.conf": sets("b")}, "b usr"},
+		"prefix of an alias":       {files{etc + "b-c.service": "-> " + usr + name, usr + "b-.service.d/1.conf": sets("b")}, "b usr"},
 		"file names set the order": {files{etc + name + ".d/1.conf": sets("1"), usr + name + ".d/2.conf": sets("2")}, "2 usr"},
 		"prefix folder":            {files{usr + "rke2-.service.d/1.conf": sets("prefix")}, "prefix usr"},
 		"type folder is hidden":    {files{etc + "service.d/1.conf": sets("type"), usr + name + ".d/1.conf": sets("own")}, "own usr"},
@@ -123,7 +124,7 @@ func TestNotFound(t *testing.T) {
 		"alias loop":     {adminUnit: "-> other.service", "/etc/systemd/system/other.service": "-> kubelet.service"},
 		"a folder":       {adminUnit + "/file": ""},
 	} {
-		if _, err := unit.Load(roottest.New(t, tree).View(), kubelet, unit.Options{}); !errors.Is(err, unit.ErrNotFound) {
+		if _, err := unit.Load(roottest.New(t, tree).View(), kubelet); !errors.Is(err, unit.ErrNotFound) {
 			t.Errorf("%s: got %v", title, err)
 		}
 	}
@@ -148,30 +149,45 @@ func TestList(t *testing.T) {
 	}
 }
 
-func TestDetectVersion(t *testing.T) {
-	for library, want := range map[string]int{
-		"/usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-252.so":    252,
-		"/usr/lib/riscv64-linux-gnu/systemd/libsystemd-shared-257.so":   257,
-		"/usr/lib64/systemd/libsystemd-shared-255.4-1.fc40.so":          255,
-		"/lib/systemd/libsystemd-shared-245.so":                         245,
-		"/usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-latest.so": 0,
+func TestVersionDecidesWhereACommentEnds(t *testing.T) {
+	for library, want := range map[string]bool{
+		"/usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-253.so":    false,
+		"/usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-254.so":    true,
+		"/usr/lib/riscv64-linux-gnu/systemd/libsystemd-shared-257.so":   true,
+		"/usr/lib64/systemd/libsystemd-shared-255.4-1.fc40.so":          true,
+		"/lib/systemd/libsystemd-shared-256.so":                         true,
+		"/usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-latest.so": false,
 	} {
-		if got := unit.DetectVersion(roottest.New(t, files{library: ""}).View()); got != want {
-			t.Errorf("%s: got %d, want %d", library, got, want)
+		view := roottest.New(t, files{
+			adminUnit: "[Service]\nEnvironmentFile=/env\nExecStart=/bin/x\n", "/env": "# note \\\nA=1\n", library: "",
+		}).View()
+		if _, got := load(t, view, kubelet).Env["A"]; got != want {
+			t.Errorf("%s: assigned is %v", library, got)
 		}
 	}
 }
 
-func TestVersionDecidesWhereACommentEnds(t *testing.T) {
-	view := roottest.New(t, kubeadm, files{defaultFile: "# note \\\nKUBELET_EXTRA_ARGS=--a\n"}).View()
-	for version, want := range map[int]bool{0: false, 253: false, 254: true} {
-		service, err := unit.Load(view, kubelet, unit.Options{SystemdVersion: version})
-		if err != nil {
-			t.Fatal(err)
+// What a view has looked at is also what the daemon watches.
+func TestLoadLeavesOtherUnitsAlone(t *testing.T) {
+	view := roottest.New(t, kubeadm, stockUnits()).View()
+	load(t, view, kubelet)
+	for dir, interest := range view.Inputs() {
+		for name := range interest.Names {
+			if strings.Contains(name, "other") {
+				t.Errorf("%s/%s was looked up", dir, name)
+			}
 		}
-		if _, got := service.Env["KUBELET_EXTRA_ARGS"]; got != want {
-			t.Errorf("version %d: assigned is %v", version, got)
-		}
+	}
+}
+
+func TestEnabledThroughAnAlias(t *testing.T) {
+	alias := files{"/etc/systemd/system/node.service": "-> " + vendorUnit}
+	if load(t, roottest.New(t, kubeadm, alias).View(), kubelet).Enabled {
+		t.Error("an alias alone enables the unit")
+	}
+	alias["/etc/systemd/system/a.target.requires/node.service"] = "-> ../node.service"
+	if !load(t, roottest.New(t, kubeadm, alias).View(), kubelet).Enabled {
+		t.Error("a link to the alias does not enable the unit")
 	}
 }
 
@@ -200,6 +216,10 @@ func TestProblems(t *testing.T) {
 		"unknowable specifier":     {conf("Environment=A=s3cret%H%H"), adminConf + ":2", "%H", false, false},
 		"variable of systemd":      {conf("ExecStart=\nExecStart=/bin/x ${HOME}/s3cret"), adminConf + ":3", "HOME", false, false},
 		"dropped word":             {conf("ExecStart=\nExecStart=/bin/x $A/s3cret"), adminConf + ":3", "drops it", false, false},
+		"specifiers add too much": {
+			files{"/etc/hostname": strings.Repeat("h", 250), adminConf: "[Service]\n" + strings.Repeat("Environment=A=%H%H%H%H\n", 5000)},
+			adminConf + ":1050", "limit of 1 MiB", true, false,
+		},
 		"variable used too often": {
 			files{defaultFile: "A=" + strings.Repeat("x ", 50_000), adminConf: "[Service]\nExecStart=\nExecStart=/bin/x" + strings.Repeat(" $A", 50_000)},
 			adminConf + ":3", "larger than", true, true,
@@ -225,13 +245,31 @@ func TestProblems(t *testing.T) {
 	}
 }
 
+// stockUnits is about what Debian installs.
+func stockUnits() files {
+	stock := files{"/etc/systemd/system/multi-user.target.wants/kubelet.service": "-> " + vendorUnit}
+	for i := range 120 {
+		name := fmt.Sprintf("other%d.service", i)
+		stock["/usr/lib/systemd/system/"+name] = "[Service]\n"
+		if i%6 == 0 {
+			stock["/usr/lib/systemd/system/alias-of-"+name] = "-> " + name
+			stock[fmt.Sprintf("/usr/lib/systemd/system/t%d.target.wants/%s", i, name)] = "-> ../" + name
+		}
+	}
+	return stock
+}
+
 func BenchmarkLoad(b *testing.B) {
-	others := files{}
-	for i := range 300 {
-		others[fmt.Sprintf("/usr/lib/systemd/system/other%d.service", i)] = "[Service]\n"
-	}
-	root := roottest.New(b, kubeadm, others)
-	for b.Loop() {
-		load(b, root.View(), kubelet)
-	}
+	root := roottest.New(b, kubeadm, stockUnits())
+	b.Run("first in a view", func(b *testing.B) {
+		for b.Loop() {
+			load(b, root.View(), kubelet)
+		}
+	})
+	b.Run("again", func(b *testing.B) {
+		view := root.View()
+		for b.Loop() {
+			load(b, view, kubelet)
+		}
+	})
 }

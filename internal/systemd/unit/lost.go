@@ -16,15 +16,14 @@ import (
 type cause struct {
 	reason, fix string
 	by          rootfs.Place
-	misread     bool
 }
 
 // Unread returns the contents of those environment files among paths that exist
 // and that the unit does not read, such as /etc/sysconfig/kubelet on Debian.
 func (s *Service) Unread(view *rootfs.View, paths ...string) []Lost {
-	scratch := &Service{trail: trail{accounted: map[string]bool{}}}
+	scratch := &Service{version: s.version, trail: trail{accounted: map[string]bool{}}}
 	maps.Copy(scratch.trail.accounted, s.trail.accounted)
-	l := &loader{view: view, version: s.options.version(), service: scratch}
+	l := &loader{view: view, service: scratch}
 	why := cause{
 		reason: fmt.Sprintf("no EnvironmentFile= of %s names this file", s.Name),
 		fix:    "Name the file in an EnvironmentFile= line, or delete the setting.",
@@ -47,7 +46,7 @@ func (l *loader) lose(variable string, at rootfs.Place, tokens []*token, why cau
 		words[i] = Word{Text: word.text.Value, At: word.place(), Variable: variable}
 	}
 	l.service.Lost = append(l.service.Lost, Lost{
-		Variable: variable, Words: words, At: at, Reason: why.reason, Fix: why.fix, By: why.by, Misread: why.misread,
+		Variable: variable, Words: words, At: at, Reason: why.reason, Fix: why.fix, By: why.by,
 	})
 }
 
@@ -95,11 +94,12 @@ func (l *loader) loseFile(name string, why cause) {
 	}
 	// What is wrong in a file that systemd never reads is no problem of the unit.
 	quiet := *l
-	quiet.service, quiet.specifiers = &Service{Path: l.service.Path, Lost: l.service.Lost}, maps.Clone(l.specifiers)
+	quiet.specifierBytes = l.unreadSpecifierBytes
+	quiet.service, quiet.specifiers = &Service{Path: l.service.Path, Lost: l.service.Lost, version: l.service.version}, maps.Clone(l.specifiers)
 	for _, lost := range parseDirectives(&unitFile{File: file.Legible()}) {
 		quiet.loseDirective(lost, why)
 	}
-	l.service.Lost, l.droppedEnvFiles = quiet.service.Lost, quiet.droppedEnvFiles
+	l.service.Lost, l.droppedEnvFiles, l.unreadSpecifierBytes = quiet.service.Lost, quiet.droppedEnvFiles, quiet.specifierBytes
 }
 
 // loseDirective reports the settings in a line that has no effect.
@@ -143,14 +143,13 @@ func (l *loader) loseStrayLine(d *directive, why cause) {
 }
 
 func (l *loader) loseMisplaced(d *directive) {
-	l.loseDirective(d, cause{reason: "it is not in the [Service] section", fix: "Put it below a [Service] line.", misread: true})
+	l.loseDirective(d, cause{reason: "it is not in the [Service] section", fix: "Put it below a [Service] line."})
 }
 
 func (l *loader) loseUnknown(d *directive) {
 	why := cause{
-		reason:  "the line is no directive, and the line above does not end in a backslash",
-		fix:     "End the line above with a backslash and no blank after it, or move the text into Environment=.",
-		misread: true,
+		reason: "the line is no directive, and the line above does not end in a backslash",
+		fix:    "End the line above with a backslash and no blank after it, or move the text into Environment=.",
 	}
 	if key := intendedKey(d.key); key != "" {
 		why.reason, why.fix = fmt.Sprintf("systemd knows no directive %s=", d.key), fmt.Sprintf("Spell it %s=.", key)
@@ -201,7 +200,7 @@ func (l *loader) loseEnvFile(name string, why cause) {
 	if err != nil {
 		return // nobody depends on it
 	}
-	parsed := envfile.Parse(file, l.version)
+	parsed := envfile.Parse(file, l.service.version)
 	for _, entry := range parsed.Assignments {
 		l.loseEntry(entry, why)
 	}

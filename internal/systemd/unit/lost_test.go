@@ -21,35 +21,34 @@ func TestLost(t *testing.T) {
 	for title, test := range map[string]struct {
 		files                    files
 		at, variable, reason, by string
-		misread                  bool
 	}{
-		"a file beats Environment": {files{adminConf: setsIt, defaultFile: extra + "=\n"}, adminConf + ":2", extra, "beats", defaultFile + ":1", false},
-		"assigned twice":           {files{defaultFile: assign + extra + "=--b\n"}, defaultFile + ":1", extra, "replaces", defaultFile + ":2", false},
-		"reset":                    {files{adminConf: setsIt + "Environment=\n"}, adminConf + ":2", extra, "clears", adminConf + ":3", false},
-		"unset":                    {files{adminConf: setsIt + "UnsetEnvironment=" + assign}, adminConf + ":2", extra, "removes", adminConf + ":3", false},
-		"never expanded":           {files{defaultFile: "KUBELET_ARGS=" + flag}, defaultFile + ":1", "KUBELET_ARGS", "never expands", "", false},
-		"reset command":            {files{vendorUnit: "[Service]\nExecStart=/bin/x \\\n" + flag}, vendorUnit + ":3", "", "clears", vendorConf + ":5", false},
-		"reset file list":          {files{defaultFile: assign, adminConf: "[Service]\nEnvironmentFile=\n"}, defaultFile + ":1", extra, "drops", adminConf + ":2", false},
-		"hidden drop-in":           {files{adminConf: "", vendorUnit + ".d/20-cloud.conf": setsIt}, vendorUnit + ".d/20-cloud.conf:2", extra, "hides", adminConf, false},
-		"hidden unit":              {files{adminUnit: "[Unit]\n", vendorUnit: setsIt}, vendorUnit + ":2", extra, "hides", adminUnit, false},
-		"backup of a drop-in":      {files{adminConf + ".bak": setsIt}, adminConf + ".bak:2", extra, ".conf", "", false},
-		"wrong suffix":             {files{adminUnit + ".d/cloud.cfg": setsIt}, adminUnit + ".d/cloud.cfg:2", extra, ".conf", "", true},
-		"export":                   {files{defaultFile: "export " + assign}, defaultFile + ":1", extra, "export", "", true},
-		"BOM":                      {files{defaultFile: "\ufeff" + assign}, defaultFile + ":1", extra, "byte order mark", "", true},
-		"UTF-16 file":              {files{defaultFile: unittest.UTF16("#\r\n" + assign)}, defaultFile + ":2", extra, "UTF-16", "", true},
-		"UTF-16 drop-in":           {files{adminConf: unittest.UTF16(setsIt)}, adminConf + ":2", extra, "UTF-16", "", true},
-		"after a comment":          {files{defaultFile: "# a \\\n" + assign}, defaultFile + ":2", extra, "comment", "", true},
-		"after an open quote":      {files{defaultFile: "A=\"\n" + assign}, defaultFile + ":2", extra, "open quote", "", true},
-		"bare flag in a file":      {files{defaultFile: flag}, defaultFile + ":1", "", "NAME=value", "", true},
-		"no section":               {files{adminConf: "Environment=" + assign}, adminConf + ":1", extra, "[Service]", "", true},
-		"file in wrong section":    {files{adminConf: "[Unit]\nEnvironmentFile=/e", "/e": assign}, "/e:1", extra, "[Service]", "", true},
-		"misspelt":                 {conf("environmnt=" + assign), adminConf + ":2", extra, "no directive", "", true},
-		"no directive":             {conf(assign), adminConf + ":2", extra, "no directive", "", true},
-		"unquoted item":            {conf("Environment=" + extra + "=--a " + flag), adminConf + ":2", "", "splits", "", true},
-		"unclosed item":            {conf("Environment=\"" + assign), adminConf + ":2", extra, "unclosed", "", true},
-		"percent sign":             {conf("Environment=\"" + extra + "=" + flag + " 5%z\""), adminConf + ":2", extra, "specifier", "", true},
-		"blank after a backslash":  {conf("ExecStart=\nExecStart=/bin/x \\ \n " + flag), adminConf + ":4", "", "backslash", "", true},
-		"after a fault":            {conf("ExecStop=a/b\nEnvironment=" + assign), adminConf + ":3", extra, "stops reading", "", true},
+		"a file beats Environment": {files{adminConf: setsIt, defaultFile: extra + "=\n"}, adminConf + ":2", extra, "beats", defaultFile + ":1"},
+		"assigned twice":           {files{defaultFile: assign + extra + "=--b\n"}, defaultFile + ":1", extra, "replaces", defaultFile + ":2"},
+		"reset":                    {files{adminConf: setsIt + "Environment=\n"}, adminConf + ":2", extra, "clears", adminConf + ":3"},
+		"unset":                    {files{adminConf: setsIt + "UnsetEnvironment=" + assign}, adminConf + ":2", extra, "removes", adminConf + ":3"},
+		"never expanded":           {files{defaultFile: "KUBELET_ARGS=" + flag}, defaultFile + ":1", "KUBELET_ARGS", "never expands", ""},
+		"reset command":            {files{vendorUnit: "[Service]\nExecStart=/bin/x \\\n" + flag}, vendorUnit + ":3", "", "clears", vendorConf + ":5"},
+		"reset file list":          {files{defaultFile: assign, adminConf: "[Service]\nEnvironmentFile=\n"}, defaultFile + ":1", extra, "drops", adminConf + ":2"},
+		"hidden drop-in":           {files{adminConf: "", vendorUnit + ".d/20-cloud.conf": setsIt}, vendorUnit + ".d/20-cloud.conf:2", extra, "hides", adminConf},
+		"hidden unit":              {files{adminUnit: "[Unit]\n", vendorUnit: setsIt}, vendorUnit + ":2", extra, "hides", adminUnit},
+		"backup of a drop-in":      {files{adminConf + ".bak": setsIt}, adminConf + ".bak:2", extra, ".conf", ""},
+		"wrong suffix":             {files{adminUnit + ".d/cloud.cfg": setsIt}, adminUnit + ".d/cloud.cfg:2", extra, ".conf", ""},
+		"export":                   {files{defaultFile: "export " + assign}, defaultFile + ":1", extra, "export", ""},
+		"BOM":                      {files{defaultFile: "\ufeff" + assign}, defaultFile + ":1", extra, "byte order mark", ""},
+		"UTF-16 file":              {files{defaultFile: unittest.UTF16("#\r\n" + assign)}, defaultFile + ":2", extra, "UTF-16", ""},
+		"UTF-16 drop-in":           {files{adminConf: unittest.UTF16(setsIt)}, adminConf + ":2", extra, "UTF-16", ""},
+		"after a comment":          {files{defaultFile: "# a \\\n" + assign}, defaultFile + ":2", extra, "comment", ""},
+		"after an open quote":      {files{defaultFile: "A=\"\n" + assign}, defaultFile + ":2", extra, "open quote", ""},
+		"bare flag in a file":      {files{defaultFile: flag}, defaultFile + ":1", "", "NAME=value", ""},
+		"no section":               {files{adminConf: "Environment=" + assign}, adminConf + ":1", extra, "[Service]", ""},
+		"file in wrong section":    {files{adminConf: "[Unit]\nEnvironmentFile=/e", "/e": assign}, "/e:1", extra, "[Service]", ""},
+		"misspelt":                 {conf("environmnt=" + assign), adminConf + ":2", extra, "no directive", ""},
+		"no directive":             {conf(assign), adminConf + ":2", extra, "no directive", ""},
+		"unquoted item":            {conf("Environment=" + extra + "=--a " + flag), adminConf + ":2", "", "splits", ""},
+		"unclosed item":            {conf("Environment=\"" + assign), adminConf + ":2", extra, "unclosed", ""},
+		"percent sign":             {conf("Environment=\"" + extra + "=" + flag + " 5%z\""), adminConf + ":2", extra, "specifier", ""},
+		"blank after a backslash":  {conf("ExecStart=\nExecStart=/bin/x \\ \n " + flag), adminConf + ":4", "", "backslash", ""},
+		"after a fault":            {conf("ExecStop=a/b\nEnvironment=" + assign), adminConf + ":3", extra, "stops reading", ""},
 	} {
 		t.Run(title, func(t *testing.T) {
 			service := load(t, roottest.New(t, kubeadm, test.files).View(), kubelet)
@@ -64,7 +63,7 @@ func TestLost(t *testing.T) {
 			}
 			got := holders[0]
 			if got.Words[0].At.String() != test.at || got.Variable != test.variable || !strings.Contains(got.Reason, test.reason) ||
-				got.By.String() != test.by || got.Misread != test.misread || got.Fix == "" {
+				got.By.String() != test.by || got.Fix == "" {
 				t.Errorf("got %+v", got)
 			}
 		})

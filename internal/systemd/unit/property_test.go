@@ -23,7 +23,7 @@ func TestEditsChangeExactlyWhatWasAsked(t *testing.T) {
 		name, files := generator.Service("gen")
 		view := roottest.New(t, unittest.Common, files).View()
 		for range 6 {
-			before, err := unit.Load(view, name, unit.Options{})
+			before, err := unit.Load(view, name)
 			if err != nil || stopsUnit(before) {
 				break
 			}
@@ -42,7 +42,7 @@ func TestEditsChangeExactlyWhatWasAsked(t *testing.T) {
 				refused++
 				continue
 			}
-			after, err := unit.Load(edited, name, unit.Options{})
+			after, err := unit.Load(edited, name)
 			if err != nil {
 				fail("%v", err)
 			}

@@ -1,7 +1,6 @@
 package unit
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -33,16 +32,24 @@ var unitDirs = []string{
 	"/run/systemd/generator.late",
 }
 
-// searchPath is an index of the service files on a node.
+// searchPath holds the folders of unitDirs that exist. Their listings answer
+// most questions, which spares a lookup for each name in each folder.
 type searchPath struct {
 	view *rootfs.View
-	dirs []string
-	// physical holds the folders with symlinks resolved.
-	physical []string
-	// listed holds the paths that bear each name, not yet looked at.
-	listed map[string][]string
-	// wants holds the folders whose links enable units.
-	wants []string
+	dirs []listing
+}
+
+type listing struct {
+	dir string
+	// names are in byte order.
+	names []string
+	// failed is set if the folder is there and cannot be listed.
+	failed bool
+}
+
+func (l listing) has(name string) bool {
+	_, found := slices.BinarySearch(l.names, name)
+	return found
 }
 
 type unitEntry struct {
@@ -54,34 +61,38 @@ type unitEntry struct {
 // List returns the services whose names match a glob such as "k3s*.service".
 func List(view *rootfs.View, pattern string) []string {
 	search := scanSearchPath(view)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(search.listed)), func(name string) bool {
+	return slices.DeleteFunc(search.services(pattern[:strings.IndexAny(pattern+"*", `*?[\`)]), func(name string) bool {
 		matches, _ := path.Match(pattern, name) // a malformed pattern matches nothing
 		return !matches || isTemplate(name) || len(search.entries(name)) == 0
 	})
 }
 
 func scanSearchPath(view *rootfs.View) *searchPath {
-	search := &searchPath{view: view, dirs: withoutMergedLib(view, unitDirs), listed: map[string][]string{}}
-	for _, dir := range search.dirs {
-		search.physical = append(search.physical, physicalPath(view, dir))
-	}
-	// Most do not exist, and each would be searched for several drop-in folders.
-	search.dirs = slices.DeleteFunc(search.dirs, func(dir string) bool {
-		_, err := view.Stat(dir)
-		return rootfs.IsAbsent(err)
-	})
-	for _, dir := range search.dirs {
-		names, _ := view.ReadDir(dir) // systemd skips a folder that it cannot list
-		for _, name := range names {
-			switch path.Ext(name) {
-			case ".wants", ".requires", ".upholds":
-				search.wants = append(search.wants, path.Join(dir, name))
-			case serviceSuffix:
-				search.listed[name] = append(search.listed[name], dir+"/"+name)
-			}
+	search := &searchPath{view: view}
+	for _, dir := range withoutMergedLib(view, unitDirs) {
+		if _, err := view.Stat(dir); !rootfs.IsAbsent(err) {
+			names, err := view.ReadDir(dir) // systemd skips a folder that it cannot list
+			search.dirs = append(search.dirs, listing{dir: dir, names: names, failed: err != nil})
 		}
 	}
 	return search
+}
+
+// services returns the listed services whose names start with one of prefixes, in order.
+func (s *searchPath) services(prefixes ...string) []string {
+	var found []string
+	for _, listed := range s.dirs {
+		for _, prefix := range prefixes {
+			i, _ := slices.BinarySearch(listed.names, prefix)
+			for ; i < len(listed.names) && strings.HasPrefix(listed.names[i], prefix); i++ {
+				if strings.HasSuffix(listed.names[i], serviceSuffix) {
+					found = append(found, listed.names[i])
+				}
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // withoutMergedLib drops each folder in /lib that is its twin in /usr/lib.
@@ -94,8 +105,11 @@ func withoutMergedLib(view *rootfs.View, dirs []string) []string {
 // entries returns the files of a name that systemd considers, the winner first.
 func (s *searchPath) entries(name string) []unitEntry {
 	var entries []unitEntry
-	for _, file := range s.listed[name] {
-		if entry, ok := s.classify(file); ok {
+	for _, listed := range s.dirs {
+		if !listed.has(name) {
+			continue
+		}
+		if entry, ok := s.classify(listed.dir + "/" + name); ok {
 			entries = append(entries, entry)
 		}
 	}
@@ -116,7 +130,7 @@ func (s *searchPath) classify(file string) (unitEntry, bool) {
 		targetDir = path.Dir(file) + "/" + targetDir
 	}
 	targetDir = physicalPath(s.view, targetDir)
-	if !slices.ContainsFunc(s.physical, func(dir string) bool { return within(targetDir, dir) }) {
+	if !slices.ContainsFunc(unitDirs, func(dir string) bool { return within(targetDir, physicalPath(s.view, dir)) }) {
 		return unitEntry{path: file}, true
 	}
 	// A link to the same name further down the path is as good as no link.
@@ -141,28 +155,32 @@ func (s *searchPath) find(name string) (id string, files []unitEntry) {
 	return "", nil
 }
 
-// names returns id, then its aliases.
-func (s *searchPath) names(id string) []string {
+// aliases returns the other names of id that start with one of prefixes. Each
+// name that might be one costs a lookup.
+func (s *searchPath) aliases(id string, prefixes ...string) []string {
 	var aliases []string
-	isLink := func(file string) bool {
-		_, isLink := s.view.Readlink(file)
-		return isLink
-	}
-	for name, files := range s.listed {
-		if name = instantiate(name, instanceOf(id)); name != id && slices.ContainsFunc(files, isLink) {
+	for _, name := range s.services(prefixes...) {
+		if name = instantiate(name, instanceOf(id)); name != id {
 			if target, _ := s.find(name); target == id {
 				aliases = append(aliases, name)
 			}
 		}
 	}
 	slices.Sort(aliases)
-	return append([]string{id}, slices.Compact(aliases)...)
+	return slices.Compact(aliases)
 }
 
-func (s *searchPath) enabled(names []string) bool {
-	for _, dir := range s.wants {
-		for _, name := range names {
-			if target, isLink := s.view.Readlink(path.Join(dir, name)); isLink && target != devNull {
+func (s *searchPath) enabled(id string) bool {
+	return s.isWanted(id) || slices.ContainsFunc(s.aliases(id, ""), s.isWanted)
+}
+
+func (s *searchPath) isWanted(name string) bool {
+	for _, listed := range s.dirs {
+		for _, folder := range listed.names {
+			if suffix := path.Ext(folder); suffix != ".wants" && suffix != ".requires" && suffix != ".upholds" {
+				continue
+			}
+			if target, isLink := s.view.Readlink(path.Join(listed.dir, folder, name)); isLink && target != devNull {
 				return true
 			}
 		}

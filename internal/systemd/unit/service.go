@@ -13,12 +13,6 @@ import (
 // ErrNotFound means that the search path has no unit file of that name.
 var ErrNotFound = errors.New("no such unit")
 
-// Options says how to read the files.
-type Options struct {
-	// SystemdVersion is the node's major version; 0 behaves as 252.
-	SystemdVersion int
-}
-
 // Service is a service as systemd would start it now, after a reload.
 type Service struct {
 	// Name is the name that was asked for, even if it is an alias.
@@ -43,7 +37,8 @@ type Service struct {
 	Lost     []Lost
 	Problems []Problem
 
-	options Options
+	// version returns the node's systemd version, which few files depend on.
+	version func() int
 	trail   trail
 }
 
@@ -75,8 +70,6 @@ type Lost struct {
 	Fix    string
 	// By is the winner, if there is one.
 	By rootfs.Place
-	// Misread is set if systemd ignores the line, as opposed to normal precedence.
-	Misread bool
 }
 
 // Problem is a fault in the service's files, or a limit to what they can tell.

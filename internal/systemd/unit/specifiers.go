@@ -10,9 +10,13 @@ import (
 	"kubemoor/internal/systemd/source"
 )
 
-// maxSpecifierLength bounds what one specifier may add. No real value is longer
-// than a file name.
-const maxSpecifierLength = 255
+const (
+	// maxSpecifierLength bounds what one specifier may add. No real value is longer
+	// than a file name.
+	maxSpecifierLength = 255
+	// maxSpecifierBytes bounds what all of a unit's specifiers may add.
+	maxSpecifierBytes = 1 << 20
+)
 
 const (
 	// hostSpecifiers are all that system.conf may use.
@@ -20,17 +24,17 @@ const (
 	unitSpecifiers = hostSpecifiers + "iIjJnNpPfyYcrRCdDELSthsgGuU"
 )
 
-// specifierSince holds the systemd version that brought a recent specifier.
-var specifierSince = map[byte]int{'A': 248, 'M': 248, 'd': 251, 'q': 251, 'y': 251, 'Y': 251, 'D': 256}
-
-// These describe the system manager, whatever User= says.
-var fixedSpecifiers = map[byte]string{
-	'C': "/var/cache", 'D': "/usr/share", 'E': "/etc", 'L': "/var/log", 'S': "/var/lib", 't': "/run",
-	'T': "/tmp", 'V': "/var/tmp", 'h': "/root", 'u': "root", 'g': "root", 'U': "0", 'G': "0",
-}
-
-var osReleaseSpecifiers = map[byte]string{
-	'A': "IMAGE_VERSION", 'B': "BUILD_ID", 'M': "IMAGE_ID", 'o': "ID", 'w': "VERSION_ID", 'W': "VARIANT_ID",
+// isTooNew reports whether the node's systemd predates a specifier.
+func (l *loader) isTooNew(letter byte) bool {
+	switch letter {
+	case 'A', 'M':
+		return l.service.version() < 248
+	case 'd', 'q', 'y', 'Y':
+		return l.service.version() < 251
+	case 'D':
+		return l.service.version() < 256
+	}
+	return false
 }
 
 // expandSpecifiers replaces %N and its like. It fails on one that is not among
@@ -52,16 +56,29 @@ func (l *loader) expandSpecifiers(text source.Text, allowed string) (source.Text
 			out.Add("%", pair.Extent())
 		case !isAlphanumeric(rune(letter)):
 			out.Copy(pair)
-		case strings.IndexByte(allowed, letter) < 0 || l.version < specifierSince[letter]:
+		case strings.IndexByte(allowed, letter) < 0 || l.isTooNew(letter):
 			return text, false
 		default:
-			out.Add(l.specifier(letter, text.File.Place(pair.Extent().Start)), pair.Extent())
-		}
-		if out.Len() > maxCommandSize {
-			return text, false
+			out.Add(l.withinBudget(letter, text.File.Place(pair.Extent().Start)), pair.Extent())
 		}
 	}
 	return out.Text(text.File), true
+}
+
+// withinBudget returns a specifier's value, or the specifier itself once all of
+// them have added too much.
+func (l *loader) withinBudget(letter byte, at rootfs.Place) string {
+	if l.specifierBytes > maxSpecifierBytes {
+		return "%" + string(letter)
+	}
+	value := l.specifier(letter, at)
+	if l.specifierBytes += len(value); l.specifierBytes > maxSpecifierBytes {
+		l.report(Problem{
+			At: at, Message: fmt.Sprintf("the unit was not checked: its specifiers add more than the limit of %d MiB", maxSpecifierBytes>>20),
+			Fix: "Use fewer specifiers.", Fatal: true,
+		})
+	}
+	return value
 }
 
 func (l *loader) specifier(letter byte, at rootfs.Place) string {
@@ -80,13 +97,11 @@ func (l *loader) specifier(letter byte, at rootfs.Place) string {
 }
 
 func (l *loader) lookUpSpecifier(letter byte) (value string, known bool) {
-	if value, ok := fixedSpecifiers[letter]; ok {
+	if value, ok := staticSpecifier(letter, l.id); ok {
 		return value, true
 	}
-	if value, ok := nameSpecifier(letter, l.id); ok {
-		return value, true
-	}
-	if key, ok := osReleaseSpecifiers[letter]; ok {
+	osRelease := map[byte]string{'A': "IMAGE_VERSION", 'B': "BUILD_ID", 'M': "IMAGE_ID", 'o': "ID", 'w': "VERSION_ID", 'W': "VARIANT_ID"}
+	if key, ok := osRelease[letter]; ok {
 		return l.readKey(key, "/etc/os-release", "/usr/lib/os-release")
 	}
 	switch letter {
@@ -113,7 +128,8 @@ func (l *loader) lookUpSpecifier(letter byte) (value string, known bool) {
 	return value, value != ""
 }
 
-func nameSpecifier(letter byte, id string) (string, bool) {
+// staticSpecifier returns the values that depend on nothing but the unit's name.
+func staticSpecifier(letter byte, id string) (string, bool) {
 	prefix, instance := prefixOf(id), instanceOf(id)
 	last := prefix[strings.LastIndexByte(prefix, '-')+1:]
 	file := prefix
@@ -127,6 +143,9 @@ func nameSpecifier(letter byte, id string) (string, bool) {
 		'j': last, 'J': unescapeName(last),
 		'f': path.Clean("/" + unescapeName(file)),
 		'd': "/run/credentials/" + id,
+		// These describe the system manager, whatever User= says.
+		'C': "/var/cache", 'D': "/usr/share", 'E': "/etc", 'L': "/var/log", 'S': "/var/lib", 't': "/run",
+		'T': "/tmp", 'V': "/var/tmp", 'h': "/root", 'u': "root", 'g': "root", 'U': "0", 'G': "0",
 	}[letter]
 	return value, ok
 }
@@ -151,7 +170,7 @@ func (l *loader) readKey(key string, files ...string) (value string, known bool)
 		if err != nil {
 			continue
 		}
-		for _, assignment := range envfile.Parse(file, l.version).Assignments {
+		for _, assignment := range envfile.Parse(file, l.service.version).Assignments {
 			if assignment.Name == key {
 				value = assignment.Value.Value
 			}

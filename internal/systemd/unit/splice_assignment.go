@@ -8,8 +8,6 @@ import (
 	"kubemoor/internal/systemd/source"
 )
 
-func (a *assignment) editable() bool { return a.envFile != nil || a.directive.file.editable }
-
 // rewrite replaces the whole value, for when its quoting defeats a smaller edit.
 func (a *assignment) rewrite(value string) edit {
 	if a.entry != nil {

@@ -12,8 +12,8 @@ const maxLineLength = 1 << 20 // as in systemd
 // unitFile is a unit file, a drop-in or a piece of system.conf.
 type unitFile struct {
 	*source.File
-	// editable is false for a vendor's file and for one that other units read.
-	editable bool
+	// shared is set if other units read the file too.
+	shared bool
 	// broken is set if systemd gives up part way through.
 	broken bool
 }

@@ -7,11 +7,12 @@ import (
 	"kubemoor/internal/rootfs"
 )
 
+// defaultVersion is taken for a tree that holds no systemd.
 const defaultVersion = 252
 
-// DetectVersion returns the major version of the node's systemd, read from the
-// name of its private library, or 0 if there is none.
-func DetectVersion(view *rootfs.View) int {
+// detectVersion returns the major version of the node's systemd, read from the
+// name of its private library.
+func detectVersion(view *rootfs.View) int {
 	const prefix = "libsystemd-shared-"
 	for _, dir := range []string{
 		"/usr/lib/systemd", "/usr/lib64/systemd", "/lib/systemd",
@@ -28,12 +29,5 @@ func DetectVersion(view *rootfs.View) int {
 			return newest
 		}
 	}
-	return 0
-}
-
-func (o Options) version() int {
-	if o.SystemdVersion == 0 {
-		return defaultVersion
-	}
-	return o.SystemdVersion
+	return defaultVersion
 }

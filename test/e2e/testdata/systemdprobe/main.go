@@ -74,13 +74,9 @@ func run(args []string) error {
 }
 
 func load(view *rootfs.View, names []string) error {
-	options := unit.Options{SystemdVersion: unit.DetectVersion(view)}
-	if options.SystemdVersion == 0 {
-		return errors.New("the version of systemd was not detected")
-	}
 	all := map[string]resolved{}
 	for _, name := range names {
-		service, err := unit.Load(view, name, options)
+		service, err := unit.Load(view, name)
 		if err != nil {
 			all[name] = resolved{Problems: []string{err.Error()}}
 			continue
