@@ -1,11 +1,11 @@
 package kubelet
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"strings"
 
+	"kubemoor/internal/distro/service"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
@@ -20,12 +20,12 @@ const (
 	maxDropInDepth  = 16
 )
 
-// readConfigFiles lays --config and --config-dir into the kubelet's settings,
-// and returns the static pod path that they name.
-func (f *files) readConfigFiles(given node.Settings, kubelet *node.Component) (podPath string) {
+// readConfigFiles lays --config and --config-dir into the kubelet's settings.
+func (f *files) readConfigFiles(given node.Settings, kubelet *node.Component) {
 	var names []string
-	if main := f.absolute(given["config"].Value); main != "" {
-		if !f.view.Exists(main) && !f.config.Joined {
+	main := f.service.Abs(given["config"].Value)
+	if main != "" {
+		if _, err := f.view.Stat(main); rootfs.IsAbsent(err) && !f.config.Joined {
 			f.config.AwaitsJoin = true
 			f.config.Notes = append(f.config.Notes, "The node has not joined yet: the kubelet waits for "+main+".")
 		} else {
@@ -36,12 +36,15 @@ func (f *files) readConfigFiles(given node.Settings, kubelet *node.Component) (p
 		names = append(names, f.dropIns(dir, kubelet.Version)...)
 	}
 	for _, name := range names {
-		file, ok := ReadConfigFile(f.config, f.view, name, kubelet)
-		if ok {
-			podPath = cmp.Or(yamlfile.Text(yamlfile.Get(file.Top, "staticPodPath")), podPath)
+		podPath := yamlfile.Get(ReadConfigFile(f.config, f.view, name, kubelet), "staticPodPath")
+		if podPath == nil {
+			continue
+		}
+		// The kubelet resolves the paths in its main file against that file's folder.
+		if f.podPath = yamlfile.Text(podPath); name == main && f.podPath != "" && !path.IsAbs(f.podPath) {
+			f.podPath = path.Join(path.Dir(main), f.podPath)
 		}
 	}
-	return podPath
 }
 
 func (f *files) dropIns(dir node.Setting, version catalog.Version) []string {
@@ -52,57 +55,77 @@ func (f *files) dropIns(dir node.Setting, version catalog.Version) []string {
 	case version.Known() && !version.Reached(configDirBetaIn) && !optedIn:
 		f.config.Fail(dir.Source, fmt.Sprintf("kubelet %s refuses --config-dir without KUBELET_CONFIG_DROPIN_DIR_ALPHA", version),
 			"Set that variable in the unit, or remove the flag.")
-	case !f.view.Exists(f.absolute(dir.Value)):
+	case !f.view.Exists(f.service.Abs(dir.Value)):
 		f.config.Fail(dir.Source, "the kubelet's --config-dir "+dir.Value+" does not exist", "Create the folder, or remove the flag.")
 	default:
-		return ConfigDropIns(f.view, f.absolute(dir.Value))
+		return ConfigDropIns(f.config, f.view, f.service.Abs(dir.Value))
 	}
 	return nil
 }
 
 // ConfigDropIns lists the *.conf files below a --config-dir in the order that the kubelet walks them.
-func ConfigDropIns(view *rootfs.View, dir string) []string {
-	var walk func(dir string, depth int) []string
-	walk = func(dir string, depth int) (found []string) {
-		names, _ := view.ReadDir(dir) // a file or an absent folder holds none
+func ConfigDropIns(config *node.Config, view *rootfs.View, dir string) []string {
+	var found []string
+	var walk func(dir string, depth int)
+	walk = func(dir string, depth int) {
+		if depth > maxDropInDepth {
+			config.Unreadable = true
+			config.Findings = append(config.Findings, finding.Fail(finding.FileInvalid, rootfs.Place{Path: dir},
+				fmt.Sprintf("%s was not checked: it lies deeper than the limit of %d folders", dir, maxDropInDepth), "Move its files up."))
+			return
+		}
+		names, err := view.ReadDir(dir)
+		config.FailToRead(dir, err) // a file or an absent folder holds none
 		for _, name := range names {
-			name = path.Join(dir, name)
-			_, isLink := view.Readlink(name)
-			if info, err := view.Stat(name); err == nil && info.Mode.IsDir() && !isLink {
-				if depth < maxDropInDepth {
-					found = append(found, walk(name, depth+1)...)
-				}
+			if name = path.Join(dir, name); service.IsFolder(view, name) {
+				walk(name, depth+1)
 			} else if strings.HasSuffix(name, ".conf") {
 				found = append(found, name)
 			}
 		}
-		return found
 	}
-	return walk(dir, 0)
+	walk(dir, 0)
+	return found
 }
 
-// ReadConfigFile lays one KubeletConfiguration over the kubelet's settings.
-func ReadConfigFile(config *node.Config, view *rootfs.View, name string, kubelet *node.Component) (*yamlfile.File, bool) {
+// ReadConfigFile lays one KubeletConfiguration over the kubelet's settings. It
+// returns the file's top level, or nil if the kubelet cannot load it.
+func ReadConfigFile(config *node.Config, view *rootfs.View, name string, kubelet *node.Component) *yamlfile.Node {
+	reject := func(at rootfs.Place, cause, fix string) *yamlfile.Node {
+		config.Fail(at, "the kubelet cannot load its config file: "+cause, fix)
+		return nil
+	}
 	file, err := yamlfile.Read(view, name)
-	if err != nil {
-		if !config.FailToRead(name, err) {
-			config.Fail(err.At, "the kubelet cannot load its config file: "+err.Cause, "Correct or restore the file.")
-		}
-		return nil, false
-	}
-	if yamlfile.Text(yamlfile.Get(file.Top, "kind")) != "KubeletConfiguration" || yamlfile.IsNull(yamlfile.Get(file.Top, "apiVersion")) {
-		config.Fail(rootfs.Place{Path: name}, "the kubelet cannot load its config file: apiVersion or kind is missing or wrong",
+	switch {
+	case err != nil && service.Unchecked(config, err):
+		return nil
+	case err != nil:
+		return reject(err.At, err.Cause, "Correct or restore the file.")
+	case yamlfile.Text(yamlfile.Get(file.Top, "kind")) != "KubeletConfiguration" || yamlfile.IsNull(yamlfile.Get(file.Top, "apiVersion")):
+		return reject(rootfs.Place{Path: name}, "apiVersion or kind is missing or wrong",
 			"Start it with apiVersion: kubelet.config.k8s.io/v1beta1 and kind: KubeletConfiguration.")
-		return nil, false
 	}
-	if id := yamlfile.Get(file.Top, "providerID"); id != nil {
+	id, gates := yamlfile.Get(file.Top, "providerID"), yamlfile.Get(file.Top, "featureGates")
+	switch {
+	case !isString(id):
+		return reject(file.At(id), "providerID is not text", "Put quotes around it.")
+	case !yamlfile.IsNull(gates) && !yamlfile.IsMapping(gates):
+		return reject(file.At(gates), `featureGates is not a set of "Name: true" lines`, "Write each gate on a line of its own below it.")
+	case id != nil:
 		kubelet.Settings.Set(catalog.ProviderID, node.Setting{Value: yamlfile.Text(id), Source: file.At(id), InConfigFile: true})
 	}
-	for _, gate := range yamlfile.Pairs(yamlfile.Get(file.Top, "featureGates")) {
-		key := node.GateKey(gate.Key.Value)
+	pairs, last := mergedPairs(gates), map[string]*yamlfile.Node{}
+	for _, gate := range pairs {
+		key := node.GateKey(yamlfile.Text(gate.Key))
+		last[key] = gate.Value
 		kubelet.Settings.Set(key, node.Setting{Value: yamlfile.Text(gate.Value), Source: file.At(gate.Key), InConfigFile: true})
 		if !node.IsCloudKey(key) {
 			kubelet.Others = append(kubelet.Others, key+"="+yamlfile.Text(gate.Value))
+		}
+	}
+	for _, gate := range pairs {
+		if last[node.GateKey(yamlfile.Text(gate.Key))] == gate.Value && !yamlfile.IsNull(gate.Value) && !isBool(gate.Value) {
+			return reject(file.At(gate.Value), "a feature gate is not a boolean", "Write true or false, without quotes.")
 		}
 	}
 	for _, pair := range yamlfile.Pairs(file.Top) {
@@ -111,7 +134,7 @@ func ReadConfigFile(config *node.Config, view *rootfs.View, name string, kubelet
 				fmt.Sprintf("the kubelet ignores %q in its config file", pair.Key.Value), fix).About(catalog.Kubelet))
 		}
 	}
-	return file, true
+	return file.Top
 }
 
 func misplacedKey(key string) (fix string) {
@@ -139,9 +162,5 @@ func RemoveGate(view *rootfs.View, name, key string) error {
 	if !found {
 		return fmt.Errorf("%s does not set it", name)
 	}
-	data, err := file.RemovePair(yamlfile.Follow(gates), pair)
-	if err != nil {
-		return err
-	}
-	return view.Write(name, data, 0)
+	return service.Save(view, file)(file.RemovePair(yamlfile.Follow(gates), pair))
 }

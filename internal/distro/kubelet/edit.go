@@ -25,11 +25,16 @@ func (Distribution) Reset(view *rootfs.View) error { return service.Reset(view, 
 
 // Step implements node.Distribution.
 func (Distribution) Step(view *rootfs.View, release node.Release, want node.Want) error {
-	f := read(view, release)
+	f := readKubelet(view, release)
 	line := f.line
 	var editor flags.Editor = service.Editor{Service: f.service, View: view, Prefer: []string{"KUBELET_EXTRA_ARGS", "KUBELET_CONFIG"}}
 	if want.Component != catalog.Kubelet {
-		line, editor = f.pods[want.Component].line, f.pods[want.Component]
+		f.readStaticPods(release)
+		pod := f.pods[want.Component]
+		if pod == nil {
+			return fmt.Errorf("no manifest starts the %s", want.Component)
+		}
+		line, editor = pod.line, podEditor{pod, view}
 	}
 	if edit, found := flags.Next(line.Flags, want); found {
 		if want.Component == catalog.Kubelet {
@@ -40,36 +45,38 @@ func (Distribution) Step(view *rootfs.View, release node.Release, want node.Want
 	return RemoveGate(view, f.config.Settings(want.Component)[want.Name].Source.Path, want.Name)
 }
 
+// podEditor edits the command line in a manifest.
+type podEditor struct {
+	*staticPod
+	view *rootfs.View
+}
+
 // Replace implements flags.Editor.
-func (p *staticPod) Replace(index int, text string) error {
-	return p.save(p.file.Replace(p.items[index].item, text))
+func (p podEditor) Replace(index int, text string) error {
+	return service.Save(p.view, p.file)(p.file.Replace(p.items[index].item, text))
 }
 
 // Remove implements flags.Editor. It works from the end, so that earlier items stay where they are.
-func (p *staticPod) Remove(index, count int) error {
+func (p podEditor) Remove(index, count int) error {
 	last := p.items[index+count-1]
-	if err := p.save(p.file.RemoveItem(last.list, last.item)); err != nil || count == 1 {
+	if err := service.Save(p.view, p.file)(p.file.RemoveItem(last.list, last.item)); err != nil || count == 1 {
 		return err
 	}
 	file, err := yamlfile.Read(p.view, p.file.Path)
 	if err != nil {
 		return err
 	}
-	_, pod := findComponent(p.view, file)
-	return pod.Remove(index, count-1)
+	p.staticPod = readContainer(file, containers(file)[p.position], p.position)
+	return p.Remove(index, count-1)
 }
 
 // Append implements flags.Editor.
-func (p *staticPod) Append(text string) error {
-	if len(p.items) == 0 {
+func (p podEditor) Append(text string) error {
+	list, _ := yamlfile.Lookup(p.container, "args")
+	if len(p.items) > 0 {
+		list = p.items[len(p.items)-1].list
+	} else if list.Value == nil {
 		return errors.New(p.file.Path + " has neither command nor args")
 	}
-	return p.save(p.file.Append(p.items[len(p.items)-1].list, text))
-}
-
-func (p *staticPod) save(data []byte, err error) error {
-	if err != nil {
-		return err
-	}
-	return p.view.Write(p.file.Path, data, 0)
+	return service.Save(p.view, p.file)(p.file.Append(list, text))
 }

@@ -3,7 +3,6 @@
 package kubelet
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -31,15 +30,26 @@ type files struct {
 	config  *node.Config
 	service *unit.Service
 	line    flags.Line
+	// podPath is the static pod folder, as the kubelet is told it.
+	podPath string
 	pods    map[catalog.Component]*staticPod
 }
 
 // Read implements node.Distribution.
 func (Distribution) Read(view *rootfs.View, release node.Release) *node.Config {
-	return read(view, release).config
+	f := readKubelet(view, release)
+	if f.service != nil {
+		settings := f.config.Settings(catalog.Kubelet)
+		f.reportLost(settings)
+		f.checkKubeadmFile(release.Version)
+		f.nameNode(settings)
+		f.readStaticPods(release)
+	}
+	return f.config
 }
 
-func read(view *rootfs.View, release node.Release) *files {
+// readKubelet reads the kubelet's own settings, which is all that an edit of them needs.
+func readKubelet(view *rootfs.View, release node.Release) *files {
 	kubelet := &node.Component{Settings: node.Settings{}, Version: release.Version}
 	f := &files{view: view, config: &node.Config{
 		Distribution: node.Plain, Role: node.Worker, Main: catalog.Kubelet,
@@ -53,17 +63,16 @@ func read(view *rootfs.View, release node.Release) *files {
 
 	given := node.Settings{}
 	flags.Apply(given, f.line.Flags)
-	f.config.Kubeconfig = f.absolute(given["kubeconfig"].Value)
+	f.config.Kubeconfig = f.service.Abs(given["kubeconfig"].Value)
 	f.config.Joined = f.config.Kubeconfig != "" && view.Exists(f.config.Kubeconfig)
-	podPath := f.readConfigFiles(given, kubelet)
+	f.readConfigFiles(given, kubelet)
+	if podPath, isGiven := given["pod-manifest-path"]; isGiven {
+		f.podPath = podPath.Value
+	}
 
 	flags.Apply(kubelet.Settings, f.line.Flags)
 	kubelet.Others = append(kubelet.Others, flags.Others(f.line.Flags)...)
 	service.PassEnvironment(f.service, kubelet)
-	f.reportLost(kubelet.Settings)
-	f.checkKubeadmFile(release.Version)
-	f.nameNode(kubelet.Settings)
-	f.readStaticPods(f.absolute(cmp.Or(given["pod-manifest-path"].Value, podPath)), release)
 	return f
 }
 
@@ -85,10 +94,9 @@ func (f *files) readCommandLine() {
 	start := 0
 	if program := path.Base(f.service.Program); f.service.Program != "" && !strings.Contains(program, "kubelet") {
 		if start = slices.IndexFunc(words, isKubelet) + 1; start == 0 {
-			f.config.Unreadable = true
-			f.config.Findings = append(f.config.Findings, finding.Fail(finding.NodeUnrecognized, rootfs.Place{Path: f.service.Path},
+			service.Unrecognized(f.config, f.service,
 				fmt.Sprintf("%s starts the kubelet through %s, so its flags cannot be told from the files", Unit, program),
-				"Start the kubelet directly from ExecStart."))
+				"Start the kubelet directly from ExecStart.")
 			return
 		}
 		if path.IsAbs(words[start-1].Text) {
@@ -130,7 +138,7 @@ func (f *files) reportLost(settings node.Settings) {
 		for _, flag := range flags.CloudFlagsIn(service.Words(lost.Words)) {
 			settings.AddLost(flag.Name, flag.Value, flag.At)
 			if settings[flag.Name].Value != flag.Value && !node.IsOwnFile(lost.By.Path) {
-				shadowed := service.Shadowed(lost, flag.At, "--"+flag.Name+"="+redact.Line(flag.Value))
+				shadowed := service.Shadowed(flag.At, "--"+flag.Name+"="+redact.Line(flag.Value), lost.Reason, lost.Fix)
 				f.config.Findings = append(f.config.Findings, shadowed.About(catalog.Kubelet))
 			}
 		}
@@ -141,11 +149,4 @@ func (f *files) nameNode(settings node.Settings) {
 	f.config.NodeName = strings.ToLower(strings.TrimSpace(settings["hostname-override"].Value))
 	provider, _ := catalog.InTreeNamed(settings[catalog.CloudProvider].Value)
 	f.config.NameFromCloud = provider.InTree.NamesNode
-}
-
-func (f *files) absolute(name string) string {
-	if name == "" || path.IsAbs(name) {
-		return name
-	}
-	return path.Join("/", f.service.WorkingDirectory, name)
 }

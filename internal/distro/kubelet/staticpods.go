@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"kubemoor/internal/distro/service"
 	"kubemoor/internal/format/flags"
@@ -18,29 +17,12 @@ import (
 
 var controlPlane = []catalog.Component{catalog.ControllerManager, catalog.APIServer}
 
-// staticPod is the manifest of one control-plane component.
-type staticPod struct {
-	view      *rootfs.View
-	file      *yamlfile.File
-	container *yamlfile.Node
-	// items are the container's command and args, each with the list that holds it.
-	items []listItem
-	line  flags.Line
-	// opaque is set if a shell, not the kubelet, splits the command.
-	opaque bool
-}
-
-type listItem struct {
-	list yamlfile.Pair
-	item *yamlfile.Node
-}
-
 // readStaticPods loads what the kubelet would: every file not starting with a
 // dot, whatever its suffix, and of two pods with one name the first.
-func (f *files) readStaticPods(dir string, release node.Release) {
+func (f *files) readStaticPods(release node.Release) {
 	f.pods = map[catalog.Component]*staticPod{}
 	firstFile := map[string]string{}
-	for _, name := range manifestFiles(f.view, dir) {
+	for _, name := range f.manifestFiles() {
 		file, err := yamlfile.Read(f.view, name)
 		if err != nil {
 			f.reportBrokenManifest(err)
@@ -51,7 +33,11 @@ func (f *files) readStaticPods(dir string, release node.Release) {
 			continue
 		}
 		podName := yamlfile.Text(yamlfile.Get(file.Top, "metadata", "name"))
-		component, pod := findComponent(f.view, file)
+		component, pod := findComponent(file)
+		if pod != nil && pod.mistyped != nil {
+			f.reportBrokenManifest(&yamlfile.Error{At: file.At(pod.mistyped), Cause: "command and args must be lists of text, with quotes around a number or a boolean"})
+			continue
+		}
 		identity := cmp.Or(string(component), podName)
 		if first, repeated := firstFile[identity]; repeated {
 			if pod != nil || slices.Contains([]string{"etcd", "kube-scheduler", "cloud-controller-manager"}, podName) {
@@ -67,18 +53,26 @@ func (f *files) readStaticPods(dir string, release node.Release) {
 	}
 }
 
-func manifestFiles(view *rootfs.View, dir string) []string {
-	if dir == "" {
+func (f *files) manifestFiles() []string {
+	isFile := func(name string) bool {
+		info, err := f.view.Stat(name)
+		return err == nil && info.Mode.IsRegular()
+	}
+	if f.podPath == "" {
 		return nil
 	}
-	if info, err := view.Stat(dir); err == nil && info.Mode.IsRegular() {
+	dir := f.service.Abs(f.podPath)
+	if isFile(dir) {
 		return []string{dir}
 	}
-	names, _ := view.ReadDir(dir) // a worker may lack the folder
+	names, err := f.view.ReadDir(dir)
+	if err != nil && !rootfs.IsAbsent(err) { // a worker may lack the folder
+		f.config.Notes = append(f.config.Notes, fmt.Sprintf("No static pod was checked: %v.", err))
+	}
 	var files []string
 	for _, name := range names {
-		if info, err := view.Stat(path.Join(dir, name)); name[0] != '.' && err == nil && info.Mode.IsRegular() {
-			files = append(files, path.Join(dir, name))
+		if file := path.Join(dir, name); name[0] != '.' && isFile(file) {
+			files = append(files, file)
 		}
 	}
 	return files
@@ -87,7 +81,7 @@ func manifestFiles(view *rootfs.View, dir string) []string {
 func (f *files) reportBrokenManifest(err *yamlfile.Error) {
 	for _, component := range controlPlane {
 		if isUsualName(string(component), err.At.Path) {
-			if f.config.Role = node.ControlPlane; f.config.FailToRead(err.At.Path, err) {
+			if f.config.Role = node.ControlPlane; service.Unchecked(f.config, err) {
 				return
 			}
 			f.config.Findings = append(f.config.Findings, finding.Fail(finding.FileInvalid, err.At,
@@ -115,34 +109,6 @@ func (f *files) reportStray(pod, loaded, ignored string) {
 	f.config.Findings = append(f.config.Findings, stray)
 }
 
-func findComponent(view *rootfs.View, file *yamlfile.File) (catalog.Component, *staticPod) {
-	for _, container := range yamlfile.Items(yamlfile.Get(file.Top, "spec", "containers")) {
-		pod := &staticPod{view: view, file: file, container: container}
-		var words []flags.Word
-		for _, key := range []string{"command", "args"} {
-			list, _ := yamlfile.Lookup(container, key)
-			for _, item := range yamlfile.Items(list.Value) {
-				pod.items = append(pod.items, listItem{list, item})
-				words = append(words, flags.Word{Text: yamlfile.Text(item), At: file.At(item)})
-			}
-		}
-		for _, component := range controlPlane {
-			// hyperkube names it "apiserver" or "kube-apiserver".
-			start := 1 + slices.IndexFunc(words, func(w flags.Word) bool {
-				return w.Text != "" && w.Text[0] != '-' &&
-					strings.TrimPrefix(path.Base(w.Text), "kube-") == strings.TrimPrefix(string(component), "kube-")
-			})
-			named := yamlfile.Text(yamlfile.Get(container, "name")) == string(component)
-			if named || start > 0 && strings.HasPrefix(path.Base(words[start-1].Text), "kube-") {
-				pod.opaque = start == 0 && !yamlfile.IsNull(yamlfile.Get(container, "command"))
-				pod.line = flags.Parse(words, start)
-				return component, pod
-			}
-		}
-	}
-	return "", nil
-}
-
 func (f *files) addPod(name catalog.Component, pod *staticPod, release node.Release) {
 	f.config.Role = node.ControlPlane
 	if pod.opaque {
@@ -166,27 +132,4 @@ func (f *files) addPod(name catalog.Component, pod *staticPod, release node.Rele
 	flags.Apply(component.Settings, pod.line.Flags)
 	f.reportMalformed(name, pod.line)
 	f.pods[name], f.config.Components[name] = pod, component
-}
-
-func (p *staticPod) imageVersion() (catalog.Version, bool) {
-	image, _, _ := strings.Cut(yamlfile.Text(yamlfile.Get(p.container, "image")), "@")
-	version, err := catalog.ParseVersion(image[strings.LastIndex(image, ":")+1:])
-	return version, err == nil
-}
-
-func (p *staticPod) mounts() []node.Mount {
-	hostPaths := map[string]string{}
-	for _, volume := range yamlfile.Items(yamlfile.Get(p.file.Top, "spec", "volumes")) {
-		hostPaths[yamlfile.Text(yamlfile.Get(volume, "name"))] = yamlfile.Text(yamlfile.Get(volume, "hostPath", "path"))
-	}
-	var mounts []node.Mount
-	for _, mount := range yamlfile.Items(yamlfile.Get(p.container, "volumeMounts")) {
-		if host := hostPaths[yamlfile.Text(yamlfile.Get(mount, "name"))]; host != "" {
-			mounts = append(mounts, node.Mount{
-				Host: path.Join(host, yamlfile.Text(yamlfile.Get(mount, "subPath"))),
-				Pod:  yamlfile.Text(yamlfile.Get(mount, "mountPath")),
-			})
-		}
-	}
-	return mounts
 }

@@ -72,6 +72,9 @@ func (g *generator) list(items []string, indent string) string {
 	var text string
 	for _, item := range items {
 		quote := g.pick("", `"`, "'")
+		if item == "2" {
+			quote = `"` // or it is a number
+		}
 		text += "\n" + indent + "- " + quote + item + quote + g.pick("", " # note")
 	}
 	return text + "\n"

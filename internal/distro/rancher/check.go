@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"kubemoor/internal/format/flags"
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
@@ -34,7 +35,7 @@ func (r Rules) Check() finding.List {
 	}
 	for _, entry := range r.Options[SwitchKey] {
 		if _, err := strconv.ParseBool(entry.Text); err != nil && r.whyNotTaken(SwitchKey) == "" {
-			stop(entry, fmt.Sprintf("%s exits because %s is %q, which is not a boolean", r.Product, SwitchKey, entry.Text),
+			stop(entry, fmt.Sprintf("%s exits because %s is %q, which is not a boolean", r.Product, SwitchKey, redact.Line(entry.Text)),
 				"Write true or false, without quotes.")
 		}
 	}
@@ -95,7 +96,7 @@ func (r Rules) checkLists() finding.List {
 		for _, flag := range swallowed {
 			if node.IsCloudKey(flag.Name) && !node.IsOwnFile(flag.At.Path) {
 				found = append(found, finding.Warn(finding.SettingShadowed, flag.At,
-					fmt.Sprintf("%s=%s is dropped, because the entry before it has no \"=\"", flag.Name, flag.Value),
+					fmt.Sprintf("%s=%s is dropped, because the entry before it has no \"=\"", flag.Name, redact.Line(flag.Value)),
 					"Write every entry of kubelet-arg as name=value.").About(component))
 			}
 		}
@@ -143,11 +144,4 @@ func (r Rules) checkSpelling() finding.List {
 // exitsOnUnknown reports whether an option that this role lacks stops the start, rather than being skipped.
 func (r Rules) exitsOnUnknown(entry Entry) bool {
 	return entry.arg != nil || r.Product == node.K3s && r.Role == node.Agent
-}
-
-func normalBool(text string) string {
-	if on, err := strconv.ParseBool(text); err == nil {
-		return strconv.FormatBool(on)
-	}
-	return text
 }

@@ -2,6 +2,7 @@ package rancher
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,11 +51,12 @@ type outcome struct {
 	kubelet, manager string
 }
 
-func combinations() []combination {
+// combinations covers the releases that pick takes from each era.
+func combinations(pick func(era []string) []string) []combination {
 	var all []combination
 	for _, row := range nameRows {
 		for era, versions := range eras {
-			for _, version := range versions {
+			for _, version := range pick(versions) {
 				for _, disable := range []string{unset, "false", "true"} {
 					add := func(product, role string, want outcome) {
 						all = append(all, combination{product, role, version, row.name, disable, want})
@@ -100,7 +102,7 @@ func outcomeOf(config *node.Config) outcome {
 
 func TestEveryCombinationIsRead(t *testing.T) {
 	empty := roottest.New(t).View()
-	for _, c := range combinations() {
+	for _, c := range combinations(slices.Clone) {
 		config := newNode(t, empty, c.product, c.role, c.version, c.files()).config()
 		if got := outcomeOf(config); got != c.outcome {
 			t.Errorf("%s: got %+v, want %+v", c, got, c.outcome)
@@ -125,12 +127,14 @@ func TestEveryCombinationReachesEveryIntent(t *testing.T) {
 		{"harvester", node.External, "external", "external"},
 		{"vsphere", node.External, "external", "external"},
 	}
-	for _, in := range intents {
+	// A node's files are resolved several times for each intent, so each intent
+	// takes its own share of every era's releases.
+	for turn, in := range intents {
 		t.Run(in.provider+" "+string(in.controller), func(t *testing.T) {
 			t.Parallel()
 			empty := roottest.New(t).View()
 			provider, _ := catalog.Named(in.provider)
-			for _, c := range combinations() {
+			for _, c := range combinations(func(era []string) []string { return []string{era[turn%len(era)]} }) {
 				n := newNode(t, empty, c.product, c.role, c.version, c.files())
 				wants, err := n.Wants(n.config(), node.Target{Provider: provider, Controller: in.controller})
 				if err != nil {

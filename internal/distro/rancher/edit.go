@@ -9,7 +9,6 @@ import (
 	"kubemoor/internal/distro/kubelet"
 	"kubemoor/internal/distro/service"
 	"kubemoor/internal/format/flags"
-	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
@@ -22,7 +21,7 @@ func (d Distribution) Reset(view *rootfs.View) error { return service.Reset(view
 // survives the tools that rewrite the other files, and edits another source
 // only where a drop-in cannot beat it.
 func (d Distribution) Step(view *rootfs.View, release node.Release, want node.Want) error {
-	f := d.read(view, release.Version)
+	f := d.readOptions(view, release.Version)
 	if want.Component == f.config.Main {
 		return f.stepOption(want)
 	}
@@ -60,10 +59,11 @@ func (f *files) removeOption(entry Entry) error {
 	case entry.variable != "":
 		return f.service.UnsetVariable(f.view, entry.variable)
 	}
-	return f.save(entry.file)(entry.file.RemovePair(entry.file.Top, entry.pair))
+	return service.Save(f.view, entry.file)(entry.file.RemovePair(entry.file.Top, entry.pair))
 }
 
 func (f *files) stepFlag(want node.Want) error {
+	f.fillComponents()
 	key := ArgKeys[want.Component]
 	listed := slices.DeleteFunc(f.Flags(want.Component), func(flag flags.Flag) bool { return flag.DerivedFrom != "" })
 	edit, found := flags.Next(listed, want)
@@ -87,24 +87,15 @@ func (f *files) stepFlag(want node.Want) error {
 		onCommandLine := flags.Edit{Old: old.arg, Name: key, Value: text, Remove: edit.Remove}
 		return onCommandLine.Make(service.Editor{Service: f.service, View: f.view})
 	case edit.Remove:
-		return f.save(old.file)(old.file.RemoveItem(old.pair, old.item))
+		return service.Save(f.view, old.file)(old.file.RemoveItem(old.pair, old.item))
 	}
-	return f.save(old.file)(old.file.Replace(old.item, text))
+	return service.Save(f.view, old.file)(old.file.Replace(old.item, text))
 }
 
 func (f *files) appendEntry(key, text string) error {
 	// A plain key in a later file would erase what the drop-in appends.
 	if setter := f.merged.Setters[key]; f.beatsDropIn(setter) {
-		return f.save(setter.file)(setter.file.Append(setter.pair, text))
+		return service.Save(f.view, setter.file)(setter.file.Append(setter.pair, text))
 	}
 	return f.editDropIn(func(own *dropIn) { own.add(key+"+", text) })
-}
-
-func (f *files) save(file *yamlfile.File) func([]byte, error) error {
-	return func(data []byte, err error) error {
-		if err != nil {
-			return err
-		}
-		return f.view.Write(file.Path, data, 0)
-	}
 }

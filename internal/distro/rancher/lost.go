@@ -9,8 +9,8 @@ import (
 	"kubemoor/internal/format/redact"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/catalog"
-	"kubemoor/internal/model/finding"
 	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
 )
 
 // cloudEntries returns the cloud flags among a list's entries.
@@ -27,71 +27,75 @@ func (f *files) reportLost() {
 		for _, flag := range f.cloudEntries(name, f.merged.Replaced) {
 			settings.AddLost(flag.Name, flag.Value, flag.At)
 			if settings[flag.Name].Value != flag.Value {
-				f.config.Findings = append(f.config.Findings, finding.Warn(finding.SettingShadowed, flag.At,
-					fmt.Sprintf("%s=%s is written at %s but has no effect: %s at %s replaces the whole list",
-						flag.Name, redact.Line(flag.Value), flag.At, key, f.merged.Setters[key].At),
+				f.config.Findings = append(f.config.Findings, service.Shadowed(flag.At, flag.Name+"="+redact.Line(flag.Value),
+					fmt.Sprintf("%s at %s replaces the whole list", key, f.merged.Setters[key].At),
 					fmt.Sprintf("Add the entry under %s+ in a drop-in that sorts later.", key)).About(name))
 			}
 		}
 	}
 	for _, key := range ownKeys {
 		if by := f.merged.Setters[key].At; !f.Options.Has(key) && f.merged.Replaced.Has(key) && !node.IsOwnFile(by.Path) {
-			at := f.merged.Replaced.Last(key).At
-			f.config.Findings = append(f.config.Findings, finding.Warn(finding.SettingShadowed, at,
-				fmt.Sprintf("%s is written at %s but has no effect: the empty list at %s cancels it", key, at, by), "Remove the one that you do not want."))
+			f.config.Findings = append(f.config.Findings, service.Shadowed(f.merged.Replaced.Last(key).At, key,
+				fmt.Sprintf("the empty list at %s cancels it", by), "Remove the one that you do not want."))
 		}
 	}
 	f.reportLostInUnit()
+	f.reportUnread()
 }
 
 func (f *files) reportLostInUnit() {
+	variableOf := variables(f.Product)
 	for _, lost := range f.service.Lost {
 		if node.IsOwnFile(lost.By.Path) {
 			continue
 		}
-		for key, variable := range variables {
-			// A variable that is in force needs no place in ExecStart.
-			inForce := f.service.Env[variable].At == lost.At
-			if lost.Variable == variable && f.Product == node.RKE2 && !inForce && lost.Words[0].Text != f.Options.Last(key).Text {
-				f.config.Findings = append(f.config.Findings, service.Shadowed(lost, lost.At, variable))
+		// A variable that is in force needs no place in ExecStart.
+		mayCount := lost.Variable != "" && f.service.Env[lost.Variable].At != lost.At
+		for _, key := range ownKeys {
+			if mayCount && lost.Variable == variableOf[key] && lost.Words[0].Text != f.Options.Last(key).Text {
+				f.config.Findings = append(f.config.Findings, service.Shadowed(lost.At, lost.Variable, lost.Reason, lost.Fix))
 			}
 		}
-		f.eachUnmet(commandLine(service.Words(lost.Words), 0), func(entry Entry, setting string) {
-			f.config.Findings = append(f.config.Findings, service.Shadowed(lost, entry.At, setting))
+		f.eachUnmet(commandLine(service.Words(lost.Words), 0), func(at rootfs.Place, setting string) {
+			f.config.Findings = append(f.config.Findings, service.Shadowed(at, setting, lost.Reason, lost.Fix))
 		})
 	}
 }
 
-// noteUnread keeps a YAML document that is never read, to report the cloud settings in it.
-func (f *files) noteUnread(file *yamlfile.File, document *yamlfile.Node, reason, fix string) {
-	f.unread = append(f.unread, unreadDocument{Merge([]*yamlfile.File{{Path: file.Path, Top: document}}).Options, reason, fix})
-}
-
-type unreadDocument struct {
-	options     Options
-	reason, fix string
-}
-
-func (f *files) reportUnreadDocuments() {
-	for _, document := range f.unread {
-		f.eachUnmet(document.options, func(entry Entry, setting string) {
-			f.config.Findings = append(f.config.Findings, finding.Warn(finding.SettingShadowed, entry.At,
-				fmt.Sprintf("%s is written at %s but has no effect: %s", setting, entry.At, document.reason), document.fix))
+// reportUnread finds cloud settings in YAML documents that are never read.
+func (f *files) reportUnread() {
+	report := func(name string, document *yamlfile.Node, reason, fix string) {
+		if document == nil {
+			return
+		}
+		f.eachUnmet(Merge([]*yamlfile.File{{Path: name, Top: document}}).Options, func(at rootfs.Place, setting string) {
+			f.config.Findings = append(f.config.Findings, service.Shadowed(at, setting, reason, fix))
 		})
+	}
+	for _, file := range f.parsed {
+		report(file.Path, file.Ignored, "only the first YAML document of a file is read", "Remove the --- line above it.")
+	}
+	for _, name := range f.passedOver {
+		if file, err := yamlfile.Read(f.view, name); err == nil {
+			report(name, file.Top, f.Product+" does not read this file", "Move the setting to "+f.main+", or to a .yaml file in "+f.main+".d.")
+		}
 	}
 }
 
 // eachUnmet visits the cloud settings in options that the node does not end up with.
-func (f *files) eachUnmet(options Options, visit func(entry Entry, setting string)) {
-	for _, key := range []string{NameKey, ConfigKey, SwitchKey, NodeIPKey} {
-		if options.Has(key) && options.Joined(key) != f.Options.Joined(key) {
-			visit(options.Last(key), key+": "+options.Joined(key))
+func (f *files) eachUnmet(options Options, visit func(at rootfs.Place, setting string)) {
+	if len(options) == 0 {
+		return
+	}
+	for _, key := range managedKeys {
+		if options.Has(key) && options.value(key) != f.config.Settings(f.config.Main)[key].Value {
+			visit(options.Last(key).At, key+": "+redact.Line(options.value(key)))
 		}
 	}
 	for _, name := range f.Components() {
 		for _, flag := range f.cloudEntries(name, options) {
 			if f.config.Settings(name)[flag.Name].Value != flag.Value {
-				visit(Entry{At: flag.At}, flag.Name+"="+redact.Line(flag.Value))
+				visit(flag.At, flag.Name+"="+redact.Line(flag.Value))
 			}
 		}
 	}

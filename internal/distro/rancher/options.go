@@ -1,8 +1,8 @@
 package rancher
 
 import (
-	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"kubemoor/internal/format/flags"
@@ -56,6 +56,24 @@ func (o Options) Joined(key string) string {
 	return strings.Join(texts, ",")
 }
 
+// value returns what one of ownKeys comes to.
+func (o Options) value(key string) string {
+	switch key {
+	case NodeIPKey, ExternalIPKey:
+		return o.Joined(key)
+	case SwitchKey:
+		return normalBool(o.Last(key).Text)
+	}
+	return o.Last(key).Text
+}
+
+func normalBool(text string) string {
+	if on, err := strconv.ParseBool(text); err == nil {
+		return strconv.FormatBool(on)
+	}
+	return text
+}
+
 // Merged is the result of reading config files in order.
 type Merged struct {
 	Options Options
@@ -104,27 +122,6 @@ func withoutNull(entries []Entry) []Entry {
 		return nil
 	}
 	return entries
-}
-
-// dropIns lists the folder beside the main file: those that are read, and those passed over.
-func dropIns(view *rootfs.View, main string) (read, skipped []string, err error) {
-	names, err := view.ReadDir(main + ".d")
-	if rootfs.IsAbsent(err) && !view.Exists(main+".d") {
-		return nil, nil, nil
-	}
-	for _, name := range names {
-		file := path.Join(main+".d", name)
-		_, isLink := view.Readlink(file)
-		if info, err := view.Stat(file); err == nil && info.Mode.IsDir() && !isLink {
-			continue
-		}
-		if suffix := strings.ToLower(path.Ext(name)); suffix == ".yaml" || suffix == ".yml" {
-			read = append(read, file)
-		} else if name[0] != '.' {
-			skipped = append(skipped, file)
-		}
-	}
-	return read, skipped, err
 }
 
 // switches are the boolean options that matter here. Any other option is taken

@@ -2,7 +2,6 @@ package rancher
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"kubemoor/internal/format/flags"
@@ -65,8 +64,7 @@ type Rules struct {
 
 // IsOn reads a boolean option.
 func (r Rules) IsOn(key string) bool {
-	on, _ := strconv.ParseBool(r.Options.Last(key).Text)
-	return on
+	return r.Options.Has(key) && normalBool(r.Options.Last(key).Text) == "true"
 }
 
 // Embedded reports whether this server runs its own CCM, and the option that
@@ -128,15 +126,13 @@ func (r Rules) passedName() string {
 
 // Components lists the Kubernetes components that this process starts.
 func (r Rules) Components() []catalog.Component {
-	switches := map[catalog.Component]string{
+	if r.Role != node.Server {
+		return []catalog.Component{catalog.Kubelet}
+	}
+	switchOf := map[catalog.Component]string{
 		catalog.Kubelet: "disable-agent", catalog.ControllerManager: "disable-controller-manager", catalog.APIServer: "disable-apiserver",
 	}
-	return slices.DeleteFunc(slices.Clone(catalog.Components), func(c catalog.Component) bool {
-		if r.Role != node.Server {
-			return c != catalog.Kubelet
-		}
-		return r.IsOn(switches[c])
-	})
+	return slices.DeleteFunc(slices.Clone(catalog.Components), func(c catalog.Component) bool { return r.IsOn(switchOf[c]) })
 }
 
 // Flags returns a component's cloud flags and the operator's own, weakest first.

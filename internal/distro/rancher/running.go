@@ -56,8 +56,9 @@ func (d Distribution) Running(view *rootfs.View, config *node.Config, processes 
 
 // atStart returns the config that the process started with, or an empty one if that cannot be told.
 func (d Distribution) atStart(view *rootfs.View, config *node.Config, main node.Process, annotations map[string]string) *node.Config {
-	f := d.read(view, config.Components[config.Main].Version)
-	changed := slices.ContainsFunc(f.inputs, func(name string) bool {
+	f := d.readOptions(view, config.Components[config.Main].Version)
+	inputs := slices.Concat([]string{f.service.Path, f.main, f.main + ".d"}, f.service.DropIns, f.service.EnvironmentFiles, f.dropIns)
+	changed := slices.ContainsFunc(inputs, func(name string) bool {
 		info, err := view.Stat(name)
 		if err != nil && name == f.main {
 			// It may have been deleted, which its folder shows.
@@ -91,8 +92,8 @@ func (d Distribution) publishedOptions(annotations map[string]string) (Options, 
 	options := commandLine(flags.Words(args), 0)
 	var environment map[string]string
 	_ = json.Unmarshal([]byte(annotations[d.Product+".io/node-env"]), &environment) // absent means none
-	for key, variable := range variables {
-		if value, set := environment[variable]; set && !options.Has(key) {
+	for key, variable := range variables(d.Product) {
+		if value, set := environment[variable]; set && slices.Contains(ownKeys, key) && !options.Has(key) {
 			options[key] = []Entry{{Text: value}}
 		}
 	}

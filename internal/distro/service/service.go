@@ -1,11 +1,14 @@
-// Package service holds what all distributions do with their systemd unit.
+// Package service holds what all distributions do with their systemd unit and
+// the YAML files that it leads to.
 package service
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"kubemoor/internal/format/flags"
+	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/finding"
 	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
@@ -45,6 +48,41 @@ func LoadInto(config *node.Config, view *rootfs.View, name string) *unit.Service
 	return service
 }
 
+// Unrecognized records that the unit's files cannot show what its program gets.
+func Unrecognized(config *node.Config, service *unit.Service, message, fix string) {
+	config.Unreadable = true
+	config.Findings = append(config.Findings, finding.Fail(finding.NodeUnrecognized, rootfs.Place{Path: service.Path}, message, fix))
+}
+
+// Unchecked records a YAML file that kubemoor cannot read, although its consumer
+// may. It reports whether err is of that kind.
+func Unchecked(config *node.Config, err *yamlfile.Error) bool {
+	if !errors.Is(err, yamlfile.ErrLimit) {
+		return config.FailToRead(err.At.Path, err)
+	}
+	config.Unreadable = true
+	config.Findings = append(config.Findings, finding.Fail(finding.FileInvalid, err.At,
+		err.At.Path+" was not checked: "+err.Cause, "Write the values out."))
+	return true
+}
+
+// Save drafts the outcome of an edit to a YAML file.
+func Save(view *rootfs.View, file *yamlfile.File) func(data []byte, err error) error {
+	return func(data []byte, err error) error {
+		if err != nil {
+			return err
+		}
+		return view.Write(file.Path, data, 0)
+	}
+}
+
+// IsFolder reports whether a program that walks a folder descends into name, which it does not if that is a link.
+func IsFolder(view *rootfs.View, name string) bool {
+	_, isLink := view.Readlink(name)
+	info, err := view.Stat(name)
+	return err == nil && info.Mode.IsDir() && !isLink
+}
+
 // Words converts a unit's arguments.
 func Words(args []unit.Word) []flags.Word {
 	words := make([]flags.Word, len(args))
@@ -54,10 +92,9 @@ func Words(args []unit.Word) []flags.Word {
 	return words
 }
 
-// Shadowed reports a setting that is written down in a unit's files and never arrives.
-func Shadowed(lost unit.Lost, at rootfs.Place, setting string) finding.Finding {
-	return finding.Warn(finding.SettingShadowed, at,
-		fmt.Sprintf("%s is written at %s but has no effect: %s", setting, at, lost.Reason), lost.Fix)
+// Shadowed reports a setting that is written down and never arrives.
+func Shadowed(at rootfs.Place, setting, reason, fix string) finding.Finding {
+	return finding.Warn(finding.SettingShadowed, at, fmt.Sprintf("%s is written at %s but has no effect: %s", setting, at, reason), fix)
 }
 
 // Reset drafts the removal of kubemoor's drop-in, which restates lines of a

@@ -76,13 +76,16 @@ func (l *loader) listDropIns(dirs []dropInDir) []dropIn {
 	var files []dropIn
 	winners, visited := map[string]string{}, map[string]bool{}
 	for _, dir := range dirs {
+		names, err := l.view.ReadDir(dir.path)
+		if rootfs.IsAbsent(err) {
+			continue
+		}
 		physical := physicalPath(l.view, dir.path)
 		if visited[physical] {
 			continue
 		}
 		visited[physical] = true
-		names, err := l.view.ReadDir(dir.path)
-		if err != nil && !rootfs.IsAbsent(err) {
+		if err != nil {
 			l.unreadable(dir.path, err, false)
 		}
 		for _, name := range names {

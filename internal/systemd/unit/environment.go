@@ -31,8 +31,8 @@ const systemConfAnywhereSince = 256
 func (l *loader) readManagerDefaults() {
 	var files []string
 	var dirs []dropInDir
-	for i, dir := range withoutMergedLib(l.view, managerConfigDirs) {
-		if len(files) == 0 && l.view.Exists(dir+"/system.conf") && (i == 0 || l.service.version() >= systemConfAnywhereSince) {
+	for _, dir := range existing(l.view, managerConfigDirs) {
+		if len(files) == 0 && l.view.Exists(dir+"/system.conf") && (dir == managerConfigDirs[0] || l.service.version() >= systemConfAnywhereSince) {
 			files = append(files, dir+"/system.conf")
 		}
 		dirs = append(dirs, dropInDir{path: dir + "/system.conf.d"})

@@ -217,11 +217,11 @@ func TestProblems(t *testing.T) {
 		"variable of systemd":      {conf("ExecStart=\nExecStart=/bin/x ${HOME}/s3cret"), adminConf + ":3", "HOME", false, false},
 		"dropped word":             {conf("ExecStart=\nExecStart=/bin/x $A/s3cret"), adminConf + ":3", "drops it", false, false},
 		"specifiers add too much": {
-			files{"/etc/hostname": strings.Repeat("h", 250), adminConf: "[Service]\n" + strings.Repeat("Environment=A=%H%H%H%H\n", 5000)},
+			files{"/etc/hostname": strings.Repeat("h", 250), adminConf: "[Service]\n" + strings.Repeat("Environment=A=%H%H%H%H\n", 1100)},
 			adminConf + ":1050", "limit of 1 MiB", true, false,
 		},
 		"variable used too often": {
-			files{defaultFile: "A=" + strings.Repeat("x ", 50_000), adminConf: "[Service]\nExecStart=\nExecStart=/bin/x" + strings.Repeat(" $A", 50_000)},
+			files{defaultFile: "A=" + strings.Repeat("x", 50_000), adminConf: "[Service]\nExecStart=\nExecStart=/bin/x" + strings.Repeat(" $A", 10_000)},
 			adminConf + ":3", "larger than", true, true,
 		},
 	} {

@@ -69,11 +69,9 @@ func List(view *rootfs.View, pattern string) []string {
 
 func scanSearchPath(view *rootfs.View) *searchPath {
 	search := &searchPath{view: view}
-	for _, dir := range withoutMergedLib(view, unitDirs) {
-		if _, err := view.Stat(dir); !rootfs.IsAbsent(err) {
-			names, err := view.ReadDir(dir) // systemd skips a folder that it cannot list
-			search.dirs = append(search.dirs, listing{dir: dir, names: names, failed: err != nil})
-		}
+	for _, dir := range existing(view, unitDirs) {
+		names, err := view.ReadDir(dir) // systemd skips a folder that it cannot list
+		search.dirs = append(search.dirs, listing{dir: dir, names: names, failed: err != nil})
 	}
 	return search
 }
@@ -95,10 +93,11 @@ func (s *searchPath) services(prefixes ...string) []string {
 	return slices.Compact(found)
 }
 
-// withoutMergedLib drops each folder in /lib that is its twin in /usr/lib.
-func withoutMergedLib(view *rootfs.View, dirs []string) []string {
+// existing drops the absent folders, and each in /lib that is its twin in /usr/lib.
+func existing(view *rootfs.View, dirs []string) []string {
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		return within(dir, "/lib") && physicalPath(view, dir) == physicalPath(view, "/usr"+dir)
+		_, err := view.Stat(dir)
+		return rootfs.IsAbsent(err) || within(dir, "/lib") && physicalPath(view, dir) == physicalPath(view, "/usr"+dir)
 	})
 }
 

@@ -6,6 +6,7 @@ package unit
 
 import (
 	"errors"
+	"path"
 
 	"kubemoor/internal/rootfs"
 )
@@ -40,6 +41,14 @@ type Service struct {
 	// version returns the node's systemd version, which few files depend on.
 	version func() int
 	trail   trail
+}
+
+// Abs returns the file that the process opens under name. An empty name stays empty.
+func (s *Service) Abs(name string) string {
+	if name == "" || path.IsAbs(name) {
+		return name
+	}
+	return path.Join("/", s.WorkingDirectory, name)
 }
 
 // Word is one argument.

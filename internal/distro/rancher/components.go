@@ -1,0 +1,106 @@
+package rancher
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kubemoor/internal/distro/kubelet"
+	"kubemoor/internal/distro/service"
+	"kubemoor/internal/format/flags"
+	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
+)
+
+// fillComponents works out the settings of RKE2 or k3s, and of each component that it starts.
+func (f *files) fillComponents() {
+	own := &node.Component{Settings: node.Settings{}, Version: f.Version}
+	f.config.Components[f.config.Main] = own
+	managed := slices.AppendSeq(slices.Clone(managedKeys), maps.Values(ArgKeys))
+	for _, key := range slices.Sorted(maps.Keys(f.Options)) {
+		if slices.Contains(ownKeys, key) {
+			f.fillOwnKey(own.Settings, key)
+		}
+		if f.Options.Has(key) && !slices.Contains(managed, key) {
+			own.Others = append(own.Others, key+"="+f.Options.Joined(key))
+		}
+	}
+	if embedded, decider := f.Embedded(); f.Role == node.Server {
+		own.Settings[EmbeddedKey] = node.Setting{Value: strconv.FormatBool(embedded), Source: decider.At, DerivedFrom: "the options and the version"}
+	}
+	for _, name := range f.Components() {
+		component := &node.Component{Settings: node.Settings{}, Version: f.Version}
+		given := f.Flags(name)
+		if name == catalog.Kubelet {
+			f.readKubeletConfig(given, component)
+			service.PassEnvironment(f.service, component)
+		}
+		flags.Apply(component.Settings, given)
+		component.Others = append(component.Others, flags.Others(given)...)
+		f.config.Components[name] = component
+	}
+}
+
+func (f *files) fillOwnKey(settings node.Settings, key string) {
+	if !f.Options.Has(key) {
+		return
+	}
+	for _, entry := range slices.Concat(f.merged.Replaced[key], f.Options[key]) {
+		settings.Set(key, node.Setting{Value: entry.Text, Source: entry.At})
+	}
+	setting := settings[key]
+	if setting.Value = f.Options.value(key); key == NodeIPKey || key == ExternalIPKey {
+		// The entries of a list add up, so only those of a replaced list have lost.
+		setting.Overrides = setting.Overrides[:len(f.merged.Replaced[key])]
+	}
+	settings[key] = setting
+}
+
+// readKubeletConfig reads the KubeletConfiguration files that the operator supplies.
+func (f *files) readKubeletConfig(given []flags.Flag, component *node.Component) {
+	var names []string
+	if f.Version.Reached(configDirIn) {
+		// The others are rewritten at each start, from the sources that follow.
+		names = slices.DeleteFunc(kubelet.ConfigDropIns(f.config, f.view, f.dataDir()+"/agent/etc/kubelet.conf.d"), func(name string) bool {
+			return strings.Contains(name, "/00-"+f.Product+"-") || strings.Contains(name, "-cli-config")
+		})
+	}
+	for _, flag := range given {
+		switch name := f.service.Abs(flag.Value); {
+		case name == "":
+		case flag.Name == "config":
+			if _, err := f.view.Stat(name); !rootfs.IsAbsent(err) {
+				names = append(names, name)
+			}
+		case flag.Name == "config-dir":
+			names = append(names, kubelet.ConfigDropIns(f.config, f.view, name)...)
+		}
+	}
+	for _, name := range names {
+		kubelet.ReadConfigFile(f.config, f.view, name, component)
+	}
+}
+
+func (f *files) dataDir() string {
+	return cmp.Or(f.service.Abs(f.Options.Last("data-dir").Text), "/var/lib/rancher/"+f.Product)
+}
+
+func (f *files) describeNode() {
+	config := f.config
+	config.DataDir = f.dataDir()
+	config.Kubeconfig = f.dataDir() + "/agent/kubelet.kubeconfig"
+	config.Joined = f.view.Exists(config.Kubeconfig)
+	config.NodeName = strings.ToLower(f.Options.Last("node-name").Text)
+	config.NameFromCloud = f.NameFromCloud()
+	if f.Role == node.Agent {
+		config.Notes = append(config.Notes, "An agent takes the embedded controller's switch from its server, which these files cannot show. "+
+			"It is judged as if that controller were off; if it is on, the kubelet also gets cloud-provider=external and the server clears the taint.")
+		return
+	}
+	embedded, _ := f.Embedded()
+	config.Embedded, config.BundlesCCM = &embedded, f.BundlesCCM()
+	config.RunsEtcd = f.view.Exists(f.dataDir() + "/server/db/etcd/member")
+}
