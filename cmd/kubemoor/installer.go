@@ -5,16 +5,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/report"
 	"kubemoor/internal/installer"
+	"kubemoor/internal/installer/aksengine"
 	"kubemoor/internal/installer/ccm"
 	"kubemoor/internal/installer/kubeadm"
+	"kubemoor/internal/installer/kubeone"
+	"kubemoor/internal/installer/openstack"
 	"kubemoor/internal/installer/rke2"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/node"
@@ -22,18 +27,26 @@ import (
 
 // installerKinds lists the formats, those that a header names first.
 func installerKinds() installer.Kinds {
-	return slices.Concat([]installer.Kind{installer.IntentFile{}, kubeadm.Kind{}, ccm.Kind{}}, cloudKinds(), []installer.Kind{rke2.Role{}, rke2.Config{}})
+	return installer.Kinds{
+		installer.IntentFile{}, kubeadm.Kind{}, ccm.Kind{}, kubeone.Kind{}, kubeone.Secret{}, aksengine.Kind{}, openstack.Kind{}, rke2.Role{}, rke2.Config{},
+	}
 }
 
 func installerRenderers() []installer.Renderer {
-	return append([]installer.Renderer{
+	return []installer.Renderer{
 		&kubeadm.Renderer{}, &ccm.Renderer{}, &rke2.Renderer{Product: node.RKE2}, &rke2.Renderer{Product: node.K3s}, rke2.RoleRenderer{},
-	}, cloudRenderers()...)
+		&kubeone.MachineController{}, &openstack.MachineSet{},
+	}
 }
 
 // installerCommands work on installers' files.
 func installerCommands() []*cobra.Command {
-	return []*cobra.Command{newLint(), newImport(), newMigrate(), newRender()}
+	commands := []*cobra.Command{newLint(), newImport(), newMigrate(), newRender()}
+	for _, c := range commands {
+		// They may wait on standard input, and have nothing to finish when interrupted.
+		c.PersistentPreRun = func(*cobra.Command, []string) { signal.Reset(syscall.SIGINT, syscall.SIGTERM) }
+	}
+	return commands
 }
 
 func newFileCommand(use, short string, upgrades bool, run func(*cobra.Command, []installer.Input, installer.Options) error) *cobra.Command {

@@ -64,7 +64,7 @@ type cloudCase struct {
 func runCloudCases(t *testing.T, cases []cloudCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			for _, saved := range []string{c.file, "\ufeff" + strings.ReplaceAll(c.file, "\n", "\r\n")} {
+			for _, saved := range []string{c.file, strings.ReplaceAll(c.file, "\n", "\r\n")} {
 				if got := lintText(t, saved, c.args); got != c.findings {
 					t.Errorf("lint finds %q, want %q", got, c.findings)
 				}
@@ -172,8 +172,12 @@ func TestAKSEngineModels(t *testing.T) {
 			migrated: file("1.22", on+`, "addons": [{"name": "cloud-node-manager", "enabled": true}]`, azure)},
 		{name: "metadata and portal", findings: "!field-invalid:2 !field-invalid:3",
 			file: file("1.20", `"useInstanceMetadata": true`, `"customCloudProfile": {"portalURL": "https://portal.east.example.test"}`)},
+		{name: "escapes that YAML lacks", file: file("1.20", `"a": "\ud83d\ude00 \/"`, azure)},
 		{name: "trailing comma", file: file("1.20", on+",", azure), findings: "!file-invalid:2"},
 	})
+	if got := lintText(t, "\ufeff"+file("1.33", on, stack), ""); got != "file-invalid:1" {
+		t.Errorf("with a byte order mark, lint finds %q", got)
+	}
 	out, _ := runOnText(t, file("1.21", "", stack), "lint -")
 	if !strings.Contains(out, "Azure Stack Hub") || !strings.Contains(out, "v1.21+") {
 		t.Errorf("the rule is worded as\n%s", out)

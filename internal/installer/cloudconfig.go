@@ -34,21 +34,23 @@ func cloudConfigFormat(p *parsed) cloudconfig.Format {
 	return format
 }
 
-// lintCloudConfig judges the file as a CCM reads it. The files that it names lie
-// on the nodes, so it is checked in an empty root.
-func lintCloudConfig(input Input, format cloudconfig.Format) (*Job, error) {
-	job, name := &Job{}, "/"+filepath.Base(input.Name)
-	var report cloudconfig.Report
-	err := InEmptyRoot(map[string]string{name: string(input.Data)}, func(view *rootfs.View) error {
-		report = cloudconfig.Check(view, cloudconfig.Request{Path: name, Format: format})
+// CheckCloudConfig judges text as the file that request names. The files that
+// the text names lie on the nodes, so they count as missing.
+func CheckCloudConfig(request cloudconfig.Request, text string) (found finding.List, err error) {
+	err = InEmptyRoot(map[string]string{request.Path: text}, func(view *rootfs.View) error {
+		found = wanted.Findings(cloudconfig.Check(view, request))
 		return nil
 	})
-	if err != nil {
-		return job, err
-	}
+	return found, err
+}
+
+// lintCloudConfig judges the file as a CCM reads it.
+func lintCloudConfig(input Input, format cloudconfig.Format) (*Job, error) {
+	job, name := &Job{}, "/"+filepath.Base(input.Name)
+	faults, err := CheckCloudConfig(cloudconfig.Request{Path: name, Format: format}, string(input.Data))
 	lines := strings.Split(document.Text(input.Data), "\n")
 	isTemplate := slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "${") || strings.Contains(line, "{{") })
-	for _, found := range wanted.Findings(report) {
+	for _, found := range faults {
 		found.Source.Path = input.Name
 		found.Message, found.Fix = strings.ReplaceAll(found.Message, name, input.Name), strings.ReplaceAll(found.Fix, name, input.Name)
 		switch line := found.Source.Line; {
@@ -62,5 +64,5 @@ func lintCloudConfig(input Input, format cloudconfig.Format) (*Job, error) {
 		}
 		job.Report(found)
 	}
-	return job, nil
+	return job, err
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/installer/document"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/node"
-	"kubemoor/internal/rootfs"
 )
 
 // Import returns the intent file that an installer's file amounts to.
@@ -108,13 +106,4 @@ func (j *Job) IntentOf(components Components, cloud catalog.Provider) (*intent.I
 		in.CloudConfig = &intent.File{Path: path}
 	}
 	return in, nil
-}
-
-// Whole is the place of the file as a whole.
-func (j *Job) Whole() rootfs.Place { return rootfs.Place{Path: j.File.Name} }
-
-func commentValue(text, prefix string) string {
-	_, rest, _ := strings.Cut(text, prefix)
-	value, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(value)
 }

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"kubemoor/internal/rootfs"
 )
@@ -33,7 +35,7 @@ func Read(names []string, stdin io.Reader) ([]Input, error) {
 			return nil
 		}
 		seen[filepath.Clean(name)] = true
-		data, err := readFile(name, stdin)
+		data, err := readInput(name, stdin)
 		if err == nil {
 			inputs = append(inputs, Input{name, data, found})
 		} else if found && errors.Is(err, rootfs.ErrTooLarge) {
@@ -55,15 +57,37 @@ func Read(names []string, stdin io.Reader) ([]Input, error) {
 	return inputs, nil
 }
 
-func readFile(name string, reader io.Reader) ([]byte, error) {
-	if name != Stdin {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		reader = file
+func readInput(name string, stdin io.Reader) ([]byte, error) {
+	if name == Stdin {
+		return readLimited(name, stdin)
 	}
+	return ReadFile(name)
+}
+
+// ReadFile reads a file that the user has named. That may be a pipe, as in
+// <(command), but one that nobody writes to is not waited for.
+func ReadFile(name string) ([]byte, error) {
+	info, err := os.Stat(name)
+	isPipe := err == nil && info.Mode()&fs.ModeNamedPipe != 0
+	if err == nil && !isPipe && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is %w", name, rootfs.ErrNotRegular)
+	}
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := syscall.SetNonblock(int(file.Fd()), false); err != nil {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	data, err := readLimited(name, file)
+	if err == nil && isPipe && len(data) == 0 {
+		err = fmt.Errorf("%s is a pipe that nothing was written to", name)
+	}
+	return data, err
+}
+
+func readLimited(name string, reader io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(reader, rootfs.MaxFileSize+1))
 	if len(data) > rootfs.MaxFileSize {
 		err = fmt.Errorf("%s is %w", name, rootfs.ErrTooLarge)
@@ -114,7 +138,7 @@ func (in Input) Overwrite(data []byte) error {
 	if err == nil && current == nil {
 		err = rootfs.ErrChanged
 	}
-	if err == nil {
+	if err == nil && !bytes.Equal(current.Data, data) { // it may have been rewritten under another name
 		err = root.Swap(rootfs.Change{Path: name, Before: &rootfs.Content{Data: in.Data, Mode: current.Mode}, After: &rootfs.Content{Data: data, Mode: current.Mode}})
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

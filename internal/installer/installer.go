@@ -41,6 +41,12 @@ type Kind interface {
 	Migrate(job *Job) error
 }
 
+// Grouper is a Kind whose files are judged together with others of the run.
+type Grouper interface {
+	// Group names the documents that this one is found among, or is "" for none.
+	Group(doc *document.Document) string
+}
+
 // Renderer writes an installer's part from the intent, as `render NAME`.
 type Renderer interface {
 	Name() string
@@ -66,8 +72,8 @@ type Job struct {
 	File *document.File
 	// Documents is never empty.
 	Documents []*document.Document
-	// Others are the documents of this kind in the other files of the run.
-	Others []*document.Document
+	// groups is shared by the run's jobs of this kind.
+	groups map[string][]*document.Document
 
 	Findings finding.List
 	Notes    []Note
@@ -86,6 +92,13 @@ func (j *Job) Version(written string) catalog.Version {
 	parsed, _ := catalog.ParseVersion(written)
 	return cmp.Or(j.UpgradeTo, j.Installed, parsed)
 }
+
+// Group returns the documents of all the run's files that a Grouper gave a name.
+// The caller must not modify the list.
+func (j *Job) Group(name string) []*document.Document { return j.groups[name] }
+
+// Whole is the place of the file as a whole.
+func (j *Job) Whole() rootfs.Place { return rootfs.Place{Path: j.File.Name} }
 
 // Report adds findings.
 func (j *Job) Report(findings ...finding.Finding) { j.Findings = append(j.Findings, findings...) }

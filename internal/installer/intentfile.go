@@ -61,7 +61,7 @@ func ForRole(in *intent.Intent, role string) *intent.Intent {
 
 // ReadIntent loads the intent that a renderer works from.
 func ReadIntent(name string, stdin io.Reader) (*intent.Intent, error) {
-	data, err := readFile(name, stdin)
+	data, err := readInput(name, stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,10 @@ type assignment struct {
 }
 
 func (k Kinds) parse(inputs []Input, options Options) []*parsed {
-	all, byKind := make([]*parsed, len(inputs)), map[string][]*document.Document{}
+	all, groups := make([]*parsed, len(inputs)), map[string]map[string][]*document.Document{}
+	for _, kind := range k {
+		groups[kind.Name()] = map[string][]*document.Document{}
+	}
 	for i, input := range inputs {
 		p := &parsed{Input: input}
 		all[i] = p
@@ -34,25 +37,25 @@ func (k Kinds) parse(inputs []Input, options Options) []*parsed {
 		}
 		for _, doc := range p.file.Documents {
 			if at := slices.IndexFunc(k, func(kind Kind) bool { return kind.Recognises(doc) }); at >= 0 {
-				p.assign(k[at], doc, options)
-				byKind[k[at].Name()] = append(byKind[k[at].Name()], doc)
+				p.assign(k[at], doc, Job{Options: options, File: p.file, groups: groups[k[at].Name()]})
 			}
-		}
-	}
-	for _, p := range all {
-		for _, job := range p.jobs {
-			job.Others = slices.DeleteFunc(slices.Clone(byKind[job.kind.Name()]), func(doc *document.Document) bool { return doc.File == p.file })
 		}
 	}
 	return all
 }
 
-func (p *parsed) assign(kind Kind, doc *document.Document, options Options) {
+// assign adds a document to its kind's job, which starts as blank.
+func (p *parsed) assign(kind Kind, doc *document.Document, blank Job) {
 	at := slices.IndexFunc(p.jobs, func(job assignment) bool { return job.kind.Name() == kind.Name() })
 	if at < 0 {
-		at, p.jobs = len(p.jobs), append(p.jobs, assignment{kind, &Job{Options: options, File: p.file}})
+		at, p.jobs = len(p.jobs), append(p.jobs, assignment{kind, &blank})
 	}
-	p.jobs[at].Documents = append(p.jobs[at].Documents, doc)
+	job := p.jobs[at]
+	job.Documents = append(job.Documents, doc)
+	if grouper, groups := kind.(Grouper); groups {
+		name := grouper.Group(doc)
+		job.groups[name] = append(job.groups[name], doc)
+	}
 }
 
 // usable says why a file cannot be imported or migrated.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kubemoor/internal/agent/report"
+	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/installer/document"
 	"kubemoor/internal/model/finding"
 )
@@ -31,7 +32,7 @@ func (k Kinds) Lint(inputs []Input, options Options) (*Result, error) {
 	result := &Result{Files: []Checked{}, Findings: finding.List{}, Notes: []Note{}}
 	var failures []error
 	for _, p := range k.parse(inputs, options) {
-		damage, damaged := errors.AsType[*document.SyntaxError](p.err)
+		damage, damaged := errors.AsType[*yamlfile.Error](p.err)
 		isOurs := damaged && k.marked(p.Data)
 		switch format := cloudConfigFormat(p); {
 		case len(p.jobs) > 0:
@@ -55,7 +56,10 @@ func (k Kinds) Lint(inputs []Input, options Options) (*Result, error) {
 	return result, k.unknown("the folder")
 }
 
-func unreadable(input Input, damage *document.SyntaxError) finding.Finding {
+func unreadable(input Input, damage *yamlfile.Error) finding.Finding {
+	if errors.Is(damage, yamlfile.ErrLimit) {
+		return finding.Fail(finding.FileInvalid, damage.At, damage.Cause, "Simplify the file, or split it.")
+	}
 	if text := document.Text(input.Data); strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "%{") {
 		return finding.Warn(finding.FileInvalid, damage.At, "this template was not checked, because it is "+damage.Cause, "Lint the file that it produces.")
 	}

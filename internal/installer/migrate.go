@@ -5,6 +5,7 @@ import (
 
 	"kubemoor/internal/agent/report"
 	"kubemoor/internal/model/finding"
+	"kubemoor/internal/rootfs"
 )
 
 // Migration is the corrected files, in the order of the inputs. They must not
@@ -37,7 +38,9 @@ func (k Kinds) Migrate(inputs []Input, options Options) (*Migration, error) {
 			if err := p.file.Err(); err != nil {
 				return nil, err
 			}
-			p.Data = p.file.Bytes()
+			if p.Data = p.file.Bytes(); p.file.WrittenOut {
+				migration.Notes = append(migration.Notes, Note{rootfs.Place{Path: p.Name}, "an alias repeated a value that had to change, so its document's aliases were written out."})
+			}
 		}
 		migration.Files = append(migration.Files, p.Input)
 	}

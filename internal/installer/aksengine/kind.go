@@ -28,9 +28,10 @@ func (Kind) Marks() []string { return []string{`"vlabs"`} }
 
 // Lint implements installer.Kind.
 func (Kind) Lint(job *installer.Job) {
+	job.Report(slices.Concat(checkEncoding(job.File), checkSyntax(job.File))...)
 	for _, doc := range job.Documents {
 		m := readModel(job, doc)
-		job.Report(slices.Concat(m.checkSyntax(), m.checkSwitch(), m.checkManagers(), m.checkFlags(), m.checkStackHub())...)
+		job.Report(slices.Concat(m.checkSwitch(), m.checkManagers(), m.checkFlags(), m.checkStackHub())...)
 	}
 }
 

@@ -19,9 +19,18 @@ import (
 
 const switchFix = "Set " + switchKey + ": true in orchestratorProfile.kubernetesConfig; kubemoor migrate does so."
 
-// checkSyntax holds the file to JSON, which is stricter than the YAML that it was read as.
-func (m model) checkSyntax() finding.List {
-	text := m.doc.File.Text()
+func checkEncoding(file *document.File) finding.List {
+	if file.IsPlainUTF8() {
+		return nil
+	}
+	// A warning, so that migrate still corrects the rest.
+	return finding.List{finding.Warn(finding.FileInvalid, rootfs.Place{Path: file.Name, Line: 1},
+		"the file is UTF-16 or starts with a byte order mark, and aks-engine reads neither", "Save it as UTF-8 without a byte order mark.")}
+}
+
+// checkSyntax holds the file to JSON, which is stricter than the YAML that it may have been read as.
+func checkSyntax(file *document.File) finding.List {
+	text := file.Text()
 	syntax, failed := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage)))
 	if !failed {
 		return nil
@@ -30,7 +39,7 @@ func (m model) checkSyntax() finding.List {
 	if document.IsPlaceholder(strings.Split(text, "\n")[line]) {
 		return nil
 	}
-	return finding.List{finding.Fail(finding.FileInvalid, rootfs.Place{Path: m.doc.File.Name, Line: line + 1},
+	return finding.List{finding.Fail(finding.FileInvalid, rootfs.Place{Path: file.Name, Line: line + 1},
 		"aks-engine reads strict JSON, and stops here", "Look for a comma before a closing bracket, a comment or a missing quote.")}
 }
 

@@ -3,7 +3,6 @@ package aksengine
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,18 +34,7 @@ func readModel(job *installer.Job, doc *document.Document) model {
 }
 
 // path extends base by keys as the file spells them: aks-engine ignores their case.
-func (m model) path(base []string, keys ...string) []string {
-	path := slices.Clone(base)
-	for _, key := range keys {
-		for _, pair := range yamlfile.Pairs(m.doc.Get(path...)) {
-			if strings.EqualFold(pair.Key.Value, key) {
-				key = pair.Key.Value
-			}
-		}
-		path = append(path, key)
-	}
-	return path
-}
+func (m model) path(base []string, keys ...string) []string { return m.doc.Spelt(base, keys...) }
 
 func (m model) text(base []string, keys ...string) string {
 	return m.doc.Text(m.path(base, keys...)...)

@@ -73,17 +73,17 @@ func (Kind) Import(job *installer.Job) (*intent.Intent, error) {
 	}
 	settings[catalog.CloudProvider] = node.Setting{Value: catalog.External, Source: settings[catalog.CloudProvider].Source}
 	// Only a file that comes from the node has a path there.
-	onNode := func(path string) bool {
-		return slices.ContainsFunc(yamlfile.Items(pod.Get("volumes")), func(volume *document.Node) bool {
-			return path != "" && yamlfile.Text(yamlfile.Get(volume, "hostPath", "path")) == path
-		})
+	onNode := map[string]bool{}
+	for _, volume := range yamlfile.Items(pod.Get("volumes")) {
+		path := yamlfile.Text(yamlfile.Get(volume, "hostPath", "path"))
+		onNode[path] = path != ""
 	}
-	if !onNode(settings[catalog.CloudConfig].Value) {
+	if !onNode[settings[catalog.CloudConfig].Value] {
 		delete(settings, catalog.CloudConfig)
 	}
 	in, err := job.IntentOf(installer.Components{catalog.ControllerManager: settings}, cloud)
 	for _, variable := range yamlfile.Items(pod.Get("containers", "0", "env")) {
-		if path := yamlfile.Text(yamlfile.Get(variable, "value")); err == nil && yamlfile.Text(yamlfile.Get(variable, "name")) == caVariable && onNode(path) {
+		if path := yamlfile.Text(yamlfile.Get(variable, "value")); err == nil && yamlfile.Text(yamlfile.Get(variable, "name")) == caVariable && onNode[path] {
 			in.CABundle = &intent.File{Path: path}
 		}
 	}

@@ -12,11 +12,10 @@
 package document
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"strconv"
+	"bytes"
+	"encoding/json"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -36,12 +35,17 @@ type File struct {
 	// Conditional is set if whole lines are template directives, so that the
 	// finished file may hold more or fewer keys than this one shows.
 	Conditional bool
+	// WrittenOut is set once an edit had to write out a document's aliases.
+	WrittenOut bool
 
 	text     string
-	masked   string
+	masked   *source
 	encoding encoding
-	roots    []*Node
+	tops     []*Node
 	views    []*Document
+	index    map[*Node]keyIndex
+	shared   map[*Node]bool
+	reread   int
 	err      error
 }
 
@@ -68,17 +72,12 @@ func (d *Document) refresh() {
 	}
 }
 
-// SyntaxError is a file that is neither YAML nor JSON. It never quotes the file.
-type SyntaxError struct {
-	At    rootfs.Place
-	Cause string
-}
-
-func (e *SyntaxError) Error() string { return e.At.String() + ": " + e.Cause }
-
-// Parse reads a file. Its error is a *SyntaxError.
+// Parse reads a file. Its error is a *yamlfile.Error.
 func Parse(name string, data []byte) (*File, error) {
 	text, saved := decode(data)
+	if saved.order != nil && !bytes.Equal(saved.encode(text), data) {
+		return nil, &yamlfile.Error{At: rootfs.Place{Path: name}, Cause: "not valid UTF-16"}
+	}
 	file := &File{Name: name, encoding: saved}
 	if err := file.load(text); err != nil {
 		return nil, err
@@ -94,25 +93,24 @@ func Text(data []byte) string {
 
 // load takes text as the file's content, unless it does not parse.
 func (f *File) load(text string) error {
-	masked, conditional := maskPlaceholders(text), false
-	roots, err := parseStream(masked)
+	tops, masked, conditional, err := parse(f.Name, text)
 	if err != nil {
-		masked, conditional = maskPlaceholders(hideDirectives(text)), true
-		var again error
-		if roots, again = parseStream(masked); again != nil {
-			return syntaxError(f.Name, err)
-		}
+		return err
 	}
-	f.text, f.masked, f.roots, f.Conditional = text, masked, roots, conditional
+	f.text, f.masked, f.tops, f.Conditional = text, newSource(masked), tops, conditional
+	f.shared, f.index = map[*Node]bool{}, map[*Node]keyIndex{}
 	var documents []*Document
-	for _, root := range roots {
-		unmask(root)
-		for _, top := range objects(root.Content[0]) {
+	for _, top := range tops {
+		if masked != text {
+			unmask(top)
+		}
+		f.markShared(top, false)
+		for _, object := range objects(top) {
 			document := &Document{File: f}
 			if len(documents) < len(f.Documents) {
 				document = f.Documents[len(documents)]
 			}
-			document.Top = top
+			document.Top = object
 			documents = append(documents, document)
 		}
 	}
@@ -123,20 +121,23 @@ func (f *File) load(text string) error {
 	return nil
 }
 
-func parseStream(text string) ([]*Node, error) {
-	var roots []*Node
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for {
-		root := &Node{}
-		if err := decoder.Decode(root); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if len(root.Content) > 0 {
-			roots = append(roots, root)
+// parse also returns the text that the positions refer to, and whether directives were hidden in it.
+func parse(name, text string) (tops []*Node, masked string, conditional bool, err *yamlfile.Error) {
+	if utf8.ValidString(text) && json.Valid([]byte(text)) {
+		top := parseJSON(text)
+		return []*Node{top}, text, false, yamlfile.CheckLimits(name, top)
+	}
+	masked = maskPlaceholders(text)
+	if tops, err = yamlfile.ParseStream(name, []byte(masked)); err == nil {
+		return tops, masked, false, nil
+	}
+	if hidden := maskPlaceholders(hideDirectives(text)); hidden != masked {
+		if tops, again := yamlfile.ParseStream(name, []byte(hidden)); again == nil {
+			return tops, hidden, true, nil
 		}
 	}
+	err.Cause = strings.Replace(err.Cause, "not valid YAML", "not valid YAML or JSON", 1)
+	return nil, masked, false, err
 }
 
 // objects opens a List kind or a bare list, and drops what is no mapping.
@@ -148,23 +149,12 @@ func objects(top *Node) []*Node {
 		return []*Node{top}
 	}
 	var found []*Node
-	for _, item := range list.Content {
+	for _, item := range yamlfile.Items(list) {
 		if item.Kind == yaml.MappingNode {
 			found = append(found, item)
 		}
 	}
 	return found
-}
-
-func syntaxError(name string, err error) error {
-	at, cause := rootfs.Place{Path: name, Line: 1}, strings.TrimPrefix(err.Error(), "yaml: ")
-	if _, scanErr := fmt.Sscanf(cause, "line %d:", &at.Line); scanErr == nil {
-		_, cause, _ = strings.Cut(cause, ": ")
-	}
-	if strings.Contains(cause, "anchor '") { // it would quote what may be a password
-		at.Line, cause = 0, `a value starts with "*" but names no anchor; quote it`
-	}
-	return &SyntaxError{At: at, Cause: "not valid YAML or JSON: " + cause}
 }
 
 // Bytes returns the file with its edits, in the encoding that it came in.
@@ -173,61 +163,14 @@ func (f *File) Bytes() []byte { return f.encoding.encode(f.text) }
 // Text returns the file with its edits, as UTF-8.
 func (f *File) Text() string { return f.text }
 
+// IsPlainUTF8 reports whether the file was saved with no byte order mark.
+func (f *File) IsPlainUTF8() bool { return f.encoding.mark == "" }
+
 // Err returns why the first edit that failed did so.
 func (f *File) Err() error { return f.err }
 
 // IsJSON reports whether the file is written as JSON.
 func (f *File) IsJSON() bool {
-	first := strings.TrimLeft(f.masked, blanks)
+	first := strings.TrimLeft(f.masked.text, blanks)
 	return len(first) > 0 && (first[0] == '{' || first[0] == '[')
-}
-
-// Get returns the value at a path, or nil.
-func (d *Document) Get(path ...string) *Node { return Get(d.Top, path...) }
-
-// Text returns the scalar at a path, or "".
-func (d *Document) Text(path ...string) string { return yamlfile.Text(d.Get(path...)) }
-
-// At returns the line of a node, or the document's first line for nil.
-func (d *Document) At(node *Node) rootfs.Place {
-	if node == nil {
-		node = d.Top
-	}
-	return rootfs.Place{Path: d.File.Name, Line: node.Line}
-}
-
-// Place returns the line of a path's last key, or of the last part that exists.
-func (d *Document) Place(path ...string) rootfs.Place {
-	at, node := d.Top, d.Top
-	for _, step := range path {
-		pair, found := child(node, step)
-		if !found {
-			break
-		}
-		if at, node = pair.Key, pair.Value; at == nil {
-			at = node
-		}
-	}
-	return d.At(at)
-}
-
-// Get returns the value at a path below node, or nil.
-func Get(node *Node, path ...string) *Node {
-	for _, step := range path {
-		pair, _ := child(node, step)
-		node = pair.Value
-	}
-	return node
-}
-
-// child takes one step down. A list item has no key.
-func child(node *Node, step string) (yamlfile.Pair, bool) {
-	if !yamlfile.IsList(node) {
-		return yamlfile.Lookup(node, step)
-	}
-	items := yamlfile.Items(node)
-	if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(items) {
-		return yamlfile.Pair{Value: items[i]}, true
-	}
-	return yamlfile.Pair{}, false
 }

@@ -10,15 +10,20 @@ import (
 	"kubemoor/internal/format/yamlfile"
 )
 
+// maxReread bounds a file's size times its edits, since each parses it again.
+const maxReread = 128 << 20
+
 // Set gives a path a value, adding the keys that are missing on the way to it.
 // A value that is already there is left as it is written.
 func (d *Document) Set(value *Node, path ...string) {
-	parent, entry, rest := d.walk(path)
+	if old := d.Get(path...); d.File.err != nil || old != nil && equal(yamlfile.Follow(old), value) {
+		return
+	}
+	parent, entry, rest := d.reach(path)
 	for _, key := range slices.Backward(rest) {
 		value = Mapping(F(key, value))
 	}
 	switch {
-	case len(rest) == 0 && equal(entry.Value, value):
 	case len(rest) == 0 || yamlfile.IsNull(entry.Value):
 		d.replace(parent, entry, value)
 	case entry.Value.Kind == yaml.MappingNode:
@@ -30,7 +35,10 @@ func (d *Document) Set(value *Node, path ...string) {
 
 // Append adds an item to the list at a path, which is made if it is missing.
 func (d *Document) Append(item *Node, path ...string) {
-	switch parent, entry, rest := d.walk(path); {
+	if d.File.err != nil {
+		return
+	}
+	switch parent, entry, rest := d.reach(path); {
 	case len(rest) > 0 || yamlfile.IsNull(entry.Value):
 		d.Set(List(item), path...)
 	case entry.Value.Kind == yaml.SequenceNode:
@@ -45,10 +53,9 @@ func (d *Document) Append(item *Node, path ...string) {
 func (d *Document) Remove(path ...string) {
 	// A repeated key comes into force once the later one is gone.
 	for again := true; again && d.File.err == nil && d.Get(path...) != nil; {
-		parent, entry, _ := d.walk(path)
+		parent, entry, _ := d.reach(path)
 		again = entry.Key != nil
-		at := slices.Index(parent.Content, entry.Value)
-		if at < 0 {
+		if d.File.err != nil || !slices.Contains(parent.Content, entry.Value) {
 			d.File.refuse(parent)
 			return
 		}
@@ -64,26 +71,16 @@ func (d *Document) Remove(path ...string) {
 
 // Rename gives the key at a path another name, if it is there.
 func (d *Document) Rename(name string, path ...string) {
-	if parent, entry, rest := d.walk(path); len(rest) == 0 && entry.Key != nil {
+	if d.File.err != nil || d.Get(path...) == nil {
+		return
+	}
+	if parent, entry, _ := d.reach(path); entry.Key != nil {
 		d.replace(parent, yamlfile.Pair{Value: entry.Key}, String(name))
 	}
 }
 
-// walk follows a path as far as it exists, and returns the steps that are left.
-func (d *Document) walk(path []string) (parent *Node, entry yamlfile.Pair, rest []string) {
-	entry.Value = d.Top
-	for i, step := range path {
-		next, found := child(entry.Value, step)
-		if !found {
-			return parent, entry, path[i:]
-		}
-		parent, entry = entry.Value, next
-	}
-	return parent, entry, nil
-}
-
 func (d *Document) replace(parent *Node, entry yamlfile.Pair, value *Node) {
-	if parent == nil || !slices.Contains(parent.Content, entry.Value) { // it comes through an alias
+	if parent == nil || !slices.Contains(parent.Content, entry.Value) {
 		d.File.refuse(entry.Value)
 		return
 	}
@@ -105,11 +102,15 @@ func (f *File) commit(near *Node, splices []splice, change func()) {
 	if f.err != nil {
 		return
 	}
+	if f.reread += len(f.text); f.reread > maxReread {
+		f.err = fmt.Errorf("%s needs too many edits: their number times its size is beyond the limit of %d MiB; split the file", f.Name, maxReread>>20)
+		return
+	}
 	before, near := f.text, &Node{Line: near.Line}
 	text := f.spliced(splices)
 	change()
-	wanted := f.roots
-	if f.load(text) != nil || !slices.EqualFunc(wanted, f.roots, equal) {
+	wanted := f.tops
+	if f.load(text) != nil || !slices.EqualFunc(wanted, f.tops, equal) {
 		_ = f.load(before) // it parsed before
 		f.refuse(near)
 	}

@@ -19,30 +19,38 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 		edit   func(*Document)
 		after  string
 	}{
-		"quotes":             {"a: 'old' # why\n", set(x, "a"), "a: 'x' # why\n"},
-		"text stays text":    {"a: b\n", set(String("no"), "a"), "a: \"no\"\n"},
-		"later document":     {"a: 1\n---\n# é\né: ${p} # c\n", set(x, "b", "c"), "a: 1\n---\n# é\né: ${p} # c\nb:\n  c: x\n"},
-		"null":               {"a: # c\nb: 1\n", set(x, "a", "k"), "a: # c\n  k: x\nb: 1\n"},
-		"empty mapping":      {"a: {}\n", set(x, "a", "k"), "a:\n  k: x\n"},
-		"after a literal":    {"a: |\n  # t\n  u\n\n# end\n", set(x, "b"), "a: |\n  # t\n  u\nb: x\n\n# end\n"},
-		"literal at the end": {"a: |\n  t", set(x, "b"), "a: |-\n  t\nb: x"},
-		"no last newline":    {"a: 1", set(x, "b"), "a: 1\nb: x"},
-		"flow placeholder":   {"a: {b: ${p}, c: {{ q }}}\n", set(x, "a", "d"), "a: {b: ${p}, c: {{ q }}, d: x}\n"},
-		"directives":         {"{% if z %}\na: 1\n{% endif %}\nb: 2\n", set(x, "b"), "{% if z %}\na: 1\n{% endif %}\nb: x\n"},
-		"list kind":          {"kind: List\nitems:\n- a: 1\n", set(x, "b"), "kind: List\nitems:\n- a: 1\n  b: x\n"},
-		"json nested":        {"{\n\t\"n\": ${n}\n}\n", set(x, "a", "b"), "{\n\t\"n\": ${n},\n\t\"a\": {\n\t\t\"b\": \"x\"\n\t}\n}\n"},
-		"json one line":      {`{"a": [{"b": false}]}`, set(Bool(true), "a", "0", "b"), `{"a": [{"b": true}]}`},
-		"json empty list":    {"{\n  \"a\": []\n}", add(x, "a"), "{\n  \"a\": [\n    \"x\"\n  ]\n}"},
-		"append":             {"a:\n  - b: 1\n    c: 2\nd: 3\n", add(arg, "a"), "a:\n  - b: 1\n    c: 2\n  - name: n1\n    \"on\": true\nd: 3\n"},
-		"append to nothing":  {"d: 3\n", add(x, "a"), "d: 3\na:\n- x\n"},
-		"mapping to list":    {"a:\n  b: 1\nc: 2\n", set(List(x), "a"), "a:\n- x\nc: 2\n"},
-		"remove item":        {"a:\n- b: 1 # one\n  c: '#'\n- d\n", remove("a", "0"), "a:\n# one\n- d\n"},
-		"remove only item":   {"a: # c\n- b\nd: 1\n", remove("a", "0"), "a: [] # c\nd: 1\n"},
-		"remove first key":   {"a:\n- b: 1\n  c: 2\n", remove("a", "0", "b"), "a:\n- c: 2\n"},
-		"remove repeated":    {"a: 1\nb: 2\na: 3\n", remove("a"), "b: 2\n"},
-		"remove json last":   {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("b"), "{\n  \"a\": 1\n}"},
-		"remove json first":  {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("a"), "{\n  \"b\": {}\n}"},
-		"rename":             {"a: 1 # c\n", func(d *Document) { d.Rename("b", "a") }, "b: 1 # c\n"},
+		"quotes":                  {"a: 'old' # why\n", set(x, "a"), "a: 'x' # why\n"},
+		"text stays text":         {"a: b\n", set(String("no"), "a"), "a: \"no\"\n"},
+		"later document":          {"a: 1\n---\n# é\né: ${p} # c\n", set(x, "b", "c"), "a: 1\n---\n# é\né: ${p} # c\nb:\n  c: x\n"},
+		"null":                    {"a: # c\nb: 1\n", set(x, "a", "k"), "a: # c\n  k: x\nb: 1\n"},
+		"empty mapping":           {"a: {}\n", set(x, "a", "k"), "a:\n  k: x\n"},
+		"after a literal":         {"a: |\n  # t\n  u\n\n# end\n", set(x, "b"), "a: |\n  # t\n  u\nb: x\n\n# end\n"},
+		"literal at the end":      {"a: |\n  t", set(x, "b"), "a: |-\n  t\nb: x"},
+		"kept literal at the end": {"a: |+2\n  t", set(x, "b"), "a: |2-\n  t\nb: x"},
+		"kept blank lines":        {"a: |+\n  t\n\n", set(x, "b"), "a: |+\n  t\n\nb: x\n"},
+		"json escapes":            {`{"a": "\ud83d\ude00\/", "b": 1}`, set(x, "b"), `{"a": "\ud83d\ude00\/", "b": "x"}`},
+		"line separator":          {"a: '\u2028'\nb: 1\n", set(x, "b"), "a: '\u2028'\nb: x\n"},
+		"anchor":                  {"a: &s\n  k: 1 # c\nb: *s\n", set(x, "a", "k"), "a:\n  k: x # c\nb:\n  k: 1 # c\n"},
+		"alias":                   {"a: &s {k: 1}\nb: *s\n", set(x, "b", "k"), "a: {k: 1}\nb: {k: x}\n"},
+		"beside an alias":         {"a:   &s {k: 1}\nb: *s\n", set(x, "c"), "a:   &s {k: 1}\nb: *s\nc: x\n"},
+		"private use":             {"a: &s \uf72c ${p}\nb: *s\n", set(x, "a"), "a: x\nb: \uf72c ${p}\n"},
+		"no last newline":         {"a: 1", set(x, "b"), "a: 1\nb: x"},
+		"flow placeholder":        {"a: {b: ${p}, c: {{ q }}}\n", set(x, "a", "d"), "a: {b: ${p}, c: {{ q }}, d: x}\n"},
+		"directives":              {"{% if z %}\na: 1\n{% endif %}\nb: 2\n", set(x, "b"), "{% if z %}\na: 1\n{% endif %}\nb: x\n"},
+		"list kind":               {"kind: List\nitems:\n- a: 1\n", set(x, "b"), "kind: List\nitems:\n- a: 1\n  b: x\n"},
+		"json nested":             {"{\n\t\"n\": ${n}\n}\n", set(x, "a", "b"), "{\n\t\"n\": ${n},\n\t\"a\": {\n\t\t\"b\": \"x\"\n\t}\n}\n"},
+		"json one line":           {`{"a": [{"b": false}]}`, set(Bool(true), "a", "0", "b"), `{"a": [{"b": true}]}`},
+		"json empty list":         {"{\n  \"a\": []\n}", add(x, "a"), "{\n  \"a\": [\n    \"x\"\n  ]\n}"},
+		"append":                  {"a:\n  - b: 1\n    c: 2\nd: 3\n", add(arg, "a"), "a:\n  - b: 1\n    c: 2\n  - name: n1\n    \"on\": true\nd: 3\n"},
+		"append to nothing":       {"d: 3\n", add(x, "a"), "d: 3\na:\n- x\n"},
+		"mapping to list":         {"a:\n  b: 1\nc: 2\n", set(List(x), "a"), "a:\n- x\nc: 2\n"},
+		"remove item":             {"a:\n- b: 1 # one\n  c: '#'\n- d\n", remove("a", "0"), "a:\n# one\n- d\n"},
+		"remove only item":        {"a: # c\n- b\nd: 1\n", remove("a", "0"), "a: [] # c\nd: 1\n"},
+		"remove first key":        {"a:\n- b: 1\n  c: 2\n", remove("a", "0", "b"), "a:\n- c: 2\n"},
+		"remove repeated":         {"a: 1\nb: 2\na: 3\n", remove("a"), "b: 2\n"},
+		"remove json last":        {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("b"), "{\n  \"a\": 1\n}"},
+		"remove json first":       {"{\n  \"a\": 1,\n  \"b\": {}\n}", remove("a"), "{\n  \"b\": {}\n}"},
+		"rename":                  {"a: 1 # c\n", func(d *Document) { d.Rename("b", "a") }, "b: 1 # c\n"},
 	} {
 		for how, save := range map[string]func(string) []byte{
 			"plain":  func(text string) []byte { return []byte(text) },
@@ -67,14 +75,45 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 	}
 }
 
-func TestAnEditThroughAnAliasIsRefused(t *testing.T) {
-	const text = "a: &x\n  k: 1\nb: *x\n"
-	file, err := Parse("f", []byte(text))
+func TestUnsafeEditsAreRefused(t *testing.T) {
+	for name, text := range map[string]string{
+		"alias in a template":         "{% if z %}\na: &x\n  k: 1\nb: *x\n{% endif %}\n",
+		"alias beside a repeated key": "a: &x\n  k: 1\nb: *x\nc: 1\nc: 2\n",
+		"placeholder for the mapping": "b: ${flags}\n",
+	} {
+		file, err := Parse("f", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		file.Documents[0].Set(Int(2), "b", "k")
+		if file.Err() == nil || file.Text() != text {
+			t.Errorf("%s: error %v, text %q", name, file.Err(), file.Text())
+		}
+	}
+}
+
+func TestEditsEndAtTheirLimit(t *testing.T) {
+	file, err := Parse("f", []byte("a: 1\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	file.Documents[0].Set(Int(2), "b", "k")
-	if file.Err() == nil || file.Text() != text {
-		t.Errorf("error %v, text %q", file.Err(), file.Text())
+	file.reread = maxReread - len(file.Text())
+	file.Documents[0].Set(Int(2), "a")
+	file.Documents[0].Set(Int(3), "a")
+	if err := file.Err(); err == nil || !strings.Contains(err.Error(), "limit of 128 MiB") || file.Text() != "a: 2\n" {
+		t.Errorf("error %v, text %q", err, file.Text())
+	}
+}
+
+func TestFilesThatAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"\xff\xfea\x00:\x00 \x00\x00\xd8":                   "f: not valid UTF-16",
+		strings.Repeat("[", 102) + strings.Repeat("]", 102): "f:1: it nests deeper than the limit",
+		"a: 1\n---\nb: &b {<<: *b}\n":                       "f:3: it nests deeper than the limit",
+		"password: *planted\n":                              "names no anchor",
+	} {
+		if _, err := Parse("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
 	}
 }

@@ -22,9 +22,13 @@ func IsPlaceholder(text string) bool {
 	return strings.ContainsAny(text, "${") && (placeholder().MatchString(text) || shellVariable().MatchString(text))
 }
 
-// maskBase shifts punctuation into the private use area, where YAML sees only
-// letters. A character stays one character, so lines and columns stay true.
-const maskBase = 0xF700
+// Punctuation is masked by Unicode's noncharacters, which are meant for such
+// internal use, and which YAML takes for letters. A character stays one
+// character, so lines and columns stay true.
+const (
+	punctuation = `{}[],:#"'\`
+	maskBase    = 0xFDD0
+)
 
 func maskPlaceholders(text string) string {
 	if !strings.Contains(text, "${") && !strings.Contains(text, "{{") {
@@ -35,8 +39,8 @@ func maskPlaceholders(text string) string {
 			return match
 		}
 		return strings.Map(func(r rune) rune {
-			if strings.ContainsRune(`{}[],:#"'\`, r) {
-				return maskBase + r
+			if i := strings.IndexRune(punctuation, r); i >= 0 {
+				return maskBase + rune(i)
 			}
 			return r
 		}, match)
@@ -45,8 +49,8 @@ func maskPlaceholders(text string) string {
 
 func unmaskText(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r > maskBase && r < maskBase+0x80 {
-			return r - maskBase
+		if i := int(r - maskBase); i >= 0 && i < len(punctuation) {
+			return rune(punctuation[i])
 		}
 		return r
 	}, text)

@@ -10,108 +10,84 @@ import (
 	"kubemoor/internal/format/yamlfile"
 )
 
-// maxValues is far above any real document; it stops aliases from multiplying.
-const maxValues = 100_000
-
-// Expanded returns a copy of the document with aliases and merges written out,
-// for the caller to rearrange and hand to Rewrite.
-func (d *Document) Expanded() (*Node, error) {
-	budget := maxValues
-	top := expand(d.Top, &budget)
-	if budget < 0 {
-		return nil, fmt.Errorf("%s expands to more than %d values", d.At(nil), maxValues)
-	}
-	return top, nil
-}
-
-func expand(node *Node, budget *int) *Node {
+// Expanded returns a copy of a value with aliases and merges written out, and
+// without the repeated keys that lose, for the caller to rearrange.
+func Expanded(node *Node) *Node {
 	copied := *yamlfile.Follow(node)
 	copied.Anchor, copied.Content = "", nil
 	copied.HeadComment, copied.LineComment, copied.FootComment = node.HeadComment, node.LineComment, node.FootComment
-	for _, entry := range entries(node) {
-		switch *budget--; {
-		case *budget < 0:
-			return &copied
-		case entry.Key == nil:
-			copied.Content = append(copied.Content, expand(entry.Value, budget))
-		case !yamlfile.IsMerge(entry.Key):
-			copied.Content = append(copied.Content, expand(entry.Key, budget), expand(entry.Value, budget))
-		default:
-			merge(&copied, node, expand(entry.Value, budget))
-		}
+	for _, pair := range inForce(node) {
+		copied.Content = append(copied.Content, Expanded(pair.Key), Expanded(pair.Value))
+	}
+	for _, item := range yamlfile.Items(node) {
+		copied.Content = append(copied.Content, Expanded(item))
 	}
 	return &copied
-}
-
-// merge adds the merged keys that a mapping does not have itself.
-func merge(into, original, sources *Node) {
-	for _, from := range append([]*Node{sources}, yamlfile.Items(sources)...) {
-		for _, pair := range yamlfile.Pairs(from) {
-			isIt := func(own yamlfile.Pair) bool { return own.Key.Value == pair.Key.Value }
-			if !slices.ContainsFunc(slices.Concat(yamlfile.Pairs(original), yamlfile.Pairs(into)), isIt) {
-				into.Content = append(into.Content, pair.Key, pair.Value)
-			}
-		}
-	}
 }
 
 // Rewrite puts documents in place of this one, for changes too deep for an
 // edit. Comments, order, quoting and placeholders stay, as do the file's other
 // documents; indentation and blank lines do not. The file's later Documents shift.
 func (d *Document) Rewrite(tops ...*Node) {
-	f := d.File
+	d.File.rewrite(d.Top, tops)
+}
+
+func (f *File) rewrite(old *Node, tops []*Node) {
 	if f.err != nil {
 		return
 	}
-	at := slices.IndexFunc(f.roots, func(root *Node) bool { return root.Content[0] == d.Top })
+	at := slices.Index(f.tops, old)
 	if f.Conditional || at < 0 {
-		f.err = fmt.Errorf("%s cannot be restructured safely inside a template or a list; migrate the finished file", d.At(nil))
+		f.err = fmt.Errorf("%s:%d cannot be restructured safely inside a template or a list; migrate the finished file", f.Name, old.Line)
 		return
 	}
 	// The comments before the first key and after the last line stay where they are.
-	s := source(f.masked)
-	start, end := s.start(d.Top), s.lineEnd(s.end(d.Top))
-	before, after := f.masked[:start], f.masked[end:]
+	start, end := f.masked.start(old), f.masked.lineEnd(f.masked.end(old))
+	comments := f.masked.comments(start, end, old)
+	inside := setOf(comments)
 	var parts []string
 	for _, top := range tops {
-		prepare(top, func(comment string) bool {
-			return !holds(f.masked[start:end], comment) && (holds(before, comment) || holds(after, comment))
-		})
 		if f.IsJSON() {
 			parts = append(parts, flowStyle{json: true, step: "  "}.value(top, ""))
 		} else {
+			prepare(top, inside)
 			parts = append(parts, block(top, ""))
-		}
-	}
-	text := unmaskText(strings.Join(parts, "\n---\n"))
-	for _, comment := range s.comments(yamlfile.Pair{Value: d.Top}, start, end) {
-		if comment = strings.TrimSpace(unmaskText(comment)); !strings.Contains(text, comment) {
-			text += "\n" + comment // its key is gone
-		}
-	}
-	f.commit(d.Top, []splice{{start, end, text}}, func() {
-		var roots []*Node
-		for _, top := range tops {
 			unmask(top)
-			roots = append(roots, &Node{Kind: yaml.DocumentNode, Content: []*Node{top}})
 		}
-		f.roots = slices.Replace(f.roots, at, at+1, roots...)
-	})
+	}
+	f.commit(old, []splice{{start, end, withComments(strings.Join(parts, "\n---\n"), comments)}}, func() { f.tops = slices.Replace(f.tops, at, at+1, tops...) })
 }
 
-func holds(text, comment string) bool {
-	return strings.Contains(unmaskText(text), strings.TrimSpace(comment))
+// withComments unmasks text, and adds at its end the comments whose key is gone.
+func withComments(text string, comments []string) string {
+	tops, _ := yamlfile.ParseStream("", []byte(text)) // the check after the edit refuses what does not parse
+	kept, lines := setOf(newSource(text).comments(0, len(text), tops...)), []string{unmaskText(text)}
+	for _, comment := range comments {
+		if !kept[comment] {
+			lines = append(lines, comment)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func setOf(texts []string) map[string]bool {
+	set := map[string]bool{}
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
 }
 
 // prepare keeps the encoder from quoting placeholders, and from repeating comments that lie outside.
-func prepare(node *Node, isOutside func(comment string) bool) {
+func prepare(node *Node, inside map[string]bool) {
 	if node.Kind == yaml.ScalarNode {
 		node.Value = maskPlaceholders(node.Value)
 	}
+	isOutside := func(line string) bool { return line != "" && !inside[strings.TrimSpace(line)] }
 	for _, comment := range []*string{&node.HeadComment, &node.FootComment} {
 		*comment = strings.Join(slices.DeleteFunc(strings.Split(*comment, "\n"), isOutside), "\n")
 	}
 	for _, inner := range node.Content {
-		prepare(inner, isOutside)
+		prepare(inner, inside)
 	}
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,67 +14,91 @@ const blanks = " \t\r\n"
 
 // source finds nodes in a file's masked text. A wrong answer is harmless,
 // because each edit is checked against what it was meant to do.
-type source string
+type source struct {
+	text string
+	// The place that was last asked for, so that a walk through the file reads it once.
+	offset, line, char int
+}
+
+func newSource(text string) *source { return &source{text: text, line: 1, char: 1} }
+
+// advance moves on by one character, counting lines as the parser does.
+func (s *source) advance() {
+	r, size := utf8.DecodeRuneInString(s.text[s.offset:])
+	s.offset, s.char = s.offset+size, s.char+1
+	if r == '\n' || r == '\u0085' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(s.text[s.offset:], "\n") {
+		s.line, s.char = s.line+1, 1
+	}
+}
 
 // start turns the parser's line and column, counted in characters, into bytes.
-func (s source) start(node *Node) int {
-	rest := string(s)
-	for range node.Line - 1 {
-		_, rest, _ = strings.Cut(rest, "\n")
+func (s *source) start(node *Node) int {
+	order := func() int { return cmp.Or(cmp.Compare(s.line, node.Line), cmp.Compare(s.char, node.Column)) }
+	if order() > 0 {
+		*s = *newSource(s.text)
 	}
-	for range node.Column - 1 {
-		_, size := utf8.DecodeRuneInString(rest)
-		rest = rest[size:]
+	for s.offset < len(s.text) && order() < 0 {
+		s.advance()
 	}
-	return len(s) - len(rest)
+	return s.offset
+}
+
+// position is the reverse of start, for offsets that never go back.
+func (s *source) position(offset int) (line, column int) {
+	for s.offset < offset {
+		s.advance()
+	}
+	return s.line, s.char
 }
 
 // body is where a node's text starts, after its anchor and tag.
-func (s source) body(node *Node) int {
+func (s *source) body(node *Node) int {
 	at := s.start(node)
-	for at < len(s) && (s[at] == '&' || s[at] == '!') {
+	for at < len(s.text) && (s.text[at] == '&' || s.text[at] == '!') {
 		at = s.skipBlanks(s.until(at, blanks))
 	}
 	return at
 }
 
-func (s source) until(at int, stops string) int {
-	if length := strings.IndexAny(string(s[at:]), stops); length >= 0 {
+func (s *source) until(at int, stops string) int {
+	if length := strings.IndexAny(s.text[at:], stops); length >= 0 {
 		return at + length
 	}
-	return len(s)
+	return len(s.text)
 }
 
 // skipBlanks passes over white space and comments.
-func (s source) skipBlanks(at int) int {
+func (s *source) skipBlanks(at int) int {
 	for {
-		at = len(s) - len(strings.TrimLeft(string(s[at:]), blanks))
-		if at == len(s) || s[at] != '#' {
+		at = len(s.text) - len(strings.TrimLeft(s.text[at:], blanks))
+		if at == len(s.text) || s.text[at] != '#' {
 			return at
 		}
 		at = s.lineEnd(at)
 	}
 }
 
-func (s source) lineStart(at int) int { return strings.LastIndexByte(string(s[:at]), '\n') + 1 }
-func (s source) lineEnd(at int) int   { return s.until(at, "\r\n") }
-func (s source) nextLine(at int) int  { return s.after(at, "\n") }
+func (s *source) lineStart(at int) int { return strings.LastIndexByte(s.text[:at], '\n') + 1 }
+func (s *source) lineEnd(at int) int   { return s.until(at, "\r\n") }
+func (s *source) nextLine(at int) int  { return s.after(at, "\n") }
 
-func (s source) after(at int, stops string) int { return min(s.until(at, stops)+1, len(s)) }
+func (s *source) after(at int, stops string) int { return min(s.until(at, stops)+1, len(s.text)) }
 
 // lead is the text on a line before at.
-func (s source) lead(at int) string { return string(s[s.lineStart(at):at]) }
+func (s *source) lead(at int) string { return s.text[s.lineStart(at):at] }
 
-func (s source) startsLine(at int) bool { return strings.TrimSpace(s.lead(at)) == "" }
+func (s *source) startsLine(at int) bool { return strings.TrimSpace(s.lead(at)) == "" }
 
 // indent is the white space that a line starts with.
-func (s source) indent(at int) string {
-	line := string(s[s.lineStart(at):s.lineEnd(at)])
+func (s *source) indent(at int) string {
+	line := s.text[s.lineStart(at):s.lineEnd(at)]
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 }
 
 // column is as many spaces as there are characters before at.
-func (s source) column(at int) string { return strings.Repeat(" ", utf8.RuneCountInString(s.lead(at))) }
+func (s *source) column(at int) string {
+	return strings.Repeat(" ", utf8.RuneCountInString(s.lead(at)))
+}
 
 func isFlow(node *Node) bool { return node.Style&yaml.FlowStyle != 0 }
 
@@ -82,7 +107,7 @@ func isBlank(node *Node) bool {
 }
 
 // entryStart is where a key, a block list's dash or a flow list's item starts.
-func (s source) entryStart(parent *Node, entry yamlfile.Pair) int {
+func (s *source) entryStart(parent *Node, entry yamlfile.Pair) int {
 	if entry.Key != nil {
 		return s.start(entry.Key)
 	}
@@ -92,53 +117,53 @@ func (s source) entryStart(parent *Node, entry yamlfile.Pair) int {
 	}
 	dash := len(s.lead(s.body(parent)))
 	for line := s.lineStart(at); line > 0; line = s.lineStart(line - 1) {
-		if line+dash < at && s[line+dash] == '-' {
+		if line+dash < at && s.text[line+dash] == '-' {
 			return line + dash
 		}
 	}
 	return min(dash, at)
 }
 
-func (s source) afterColon(key *Node) int { return s.after(s.end(key), ":") }
+func (s *source) afterColon(key *Node) int { return s.after(s.end(key), ":") }
 
-func (s source) entryEnd(entry yamlfile.Pair) int {
+func (s *source) entryEnd(entry yamlfile.Pair) int {
 	if entry.Key != nil && isBlank(entry.Value) {
 		return s.afterColon(entry.Key)
 	}
 	return s.end(entry.Value)
 }
 
-func (s source) end(node *Node) int {
+func (s *source) end(node *Node) int {
 	at := s.body(node)
 	switch all := entries(node); {
 	case node.Kind == yaml.AliasNode:
-		return min(at+len("*"+node.Value), len(s))
+		return min(at+len("*"+node.Value), len(s.text))
 	case node.Kind == yaml.ScalarNode:
 		return s.scalarEnd(node, at)
 	case len(all) > 0:
 		at = s.entryEnd(all[len(all)-1])
 	default:
-		at = min(at+1, len(s))
+		at = min(at+1, len(s.text))
 	}
 	if !isFlow(node) {
 		return at
 	}
-	if at = s.skipBlanks(at); at < len(s) && s[at] == ',' {
+	if at = s.skipBlanks(at); at < len(s.text) && s.text[at] == ',' {
 		at = s.skipBlanks(at + 1)
 	}
-	return min(at+1, len(s))
+	return min(at+1, len(s.text))
 }
 
-func (s source) scalarEnd(node *Node, at int) int {
+func (s *source) scalarEnd(node *Node, at int) int {
 	if node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
-		for i := at + 1; i < len(s); i++ {
-			if s[at] == '"' && s[i] == '\\' || s[at] == '\'' && strings.HasPrefix(string(s[i:]), "''") {
+		for i := at + 1; i < len(s.text); i++ {
+			if s.text[at] == '"' && s.text[i] == '\\' || s.text[at] == '\'' && strings.HasPrefix(s.text[i:], "''") {
 				i++
-			} else if s[i] == s[at] {
+			} else if s.text[i] == s.text[at] {
 				return i + 1
 			}
 		}
-		return len(s)
+		return len(s.text)
 	}
 	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		at = s.lineEnd(at)
@@ -146,9 +171,9 @@ func (s source) scalarEnd(node *Node, at int) int {
 	// Folding changes only white space, so the other characters can be counted off.
 	for _, r := range node.Value {
 		if !strings.ContainsRune(blanks, r) {
-			rest := strings.TrimLeft(string(s[at:]), blanks)
+			rest := strings.TrimLeft(s.text[at:], blanks)
 			_, size := utf8.DecodeRuneInString(rest)
-			at = len(s) - len(rest) + size
+			at = len(s.text) - len(rest) + size
 		}
 	}
 	return at

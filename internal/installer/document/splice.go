@@ -24,8 +24,8 @@ func (f *File) spliced(splices []splice) string {
 		if strings.Contains(f.text, "\r\n") {
 			s.text = strings.ReplaceAll(s.text, "\n", "\r\n")
 		}
-		start := min(utf8.RuneCountInString(f.masked[:s.start]), len(text))
-		end := min(utf8.RuneCountInString(f.masked[:s.end]), len(text))
+		start := min(utf8.RuneCountInString(f.masked.text[:s.start]), len(text))
+		end := min(utf8.RuneCountInString(f.masked.text[:s.end]), len(text))
 		text = slices.Replace(text, start, max(start, end), []rune(s.text)...)
 	}
 	return string(text)
@@ -33,7 +33,7 @@ func (f *File) spliced(splices []splice) string {
 
 // styleIn is how new values are written inside a flow mapping or list.
 func (f *File) styleIn(parent *Node) flowStyle {
-	s, style := source(f.masked), flowStyle{json: f.IsJSON()}
+	s, style := f.masked, flowStyle{json: f.IsJSON()}
 	if len(parent.Content) > 0 && style.json {
 		if first := s.start(parent.Content[0]); s.startsLine(first) {
 			style.step = cmp.Or(strings.TrimPrefix(s.indent(first), s.indent(s.start(parent))), "  ")
@@ -43,7 +43,7 @@ func (f *File) styleIn(parent *Node) flowStyle {
 }
 
 func (f *File) overwrite(parent *Node, entry yamlfile.Pair, value *Node) []splice {
-	s, old := source(f.masked), entry.Value
+	s, old := f.masked, entry.Value
 	start, end, space := s.body(old), s.entryEnd(entry), ""
 	if entry.Key != nil && (isBlank(old) || !isFlow(parent) && len(old.Content) > 0) {
 		start, space = s.afterColon(entry.Key), " "
@@ -76,15 +76,15 @@ func (f *File) overwrite(parent *Node, entry yamlfile.Pair, value *Node) []splic
 }
 
 func (f *File) extend(target, addition *Node) []splice {
-	s, all, added := source(f.masked), entries(target), entries(addition)[0]
+	s, all, added := f.masked, entries(target), entries(addition)[0]
 	if len(all) == 0 {
 		return []splice{{s.body(target), s.end(target), f.styleIn(target).value(addition, "")}}
 	}
 	last := all[len(all)-1]
 	start, end := s.entryStart(target, last), s.entryEnd(last)
 	if !isFlow(target) {
-		indent, lineEnd := s.column(start), s.lineEnd(end)
-		return append(s.keepUnterminated(target, lineEnd), splice{lineEnd, lineEnd, "\n" + indent + block(addition, indent)})
+		indent := s.column(start)
+		return s.below(target, s.lineEnd(end), "\n"+indent+block(addition, indent))
 	}
 	separator := ", "
 	if s.startsLine(start) {
@@ -93,22 +93,29 @@ func (f *File) extend(target, addition *Node) []splice {
 	return []splice{{end, end, separator + f.styleIn(target).entry(added.Key, added.Value, s.indent(start))}}
 }
 
-// keepUnterminated turns | into |- where a text ends the file with no line break, which it must not gain.
-func (s source) keepUnterminated(last *Node, lineEnd int) []splice {
+// below adds lines after a value whose last word is on the line that ends at
+// lineEnd. If the value ends in a block of text, that keeps its line breaks.
+func (s *source) below(last *Node, lineEnd int, lines string) []splice {
 	for len(last.Content) > 0 {
 		last = last.Content[len(last.Content)-1]
 	}
-	if lineEnd < len(s) || last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
-		return nil
+	var splices []splice
+	if last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		breaks := strings.Count(last.Value[len(strings.TrimRight(last.Value, blanks)):], "\n")
+		for range breaks - 1 { // with |+, blank lines belong to it
+			lineEnd = s.lineEnd(s.nextLine(lineEnd))
+		}
+		if breaks == 0 && lineEnd == len(s.text) { // it ended the file, and must not gain one
+			start := s.body(last)
+			end := s.until(start, blanks)
+			splices = []splice{{start, end, strings.NewReplacer("+", "", "-", "").Replace(s.text[start:end]) + "-"}}
+		}
 	}
-	if at := s.body(last) + 1; at < len(s) && s[at] != '-' {
-		return []splice{{at, at, "-"}}
-	}
-	return nil
+	return append(splices, splice{lineEnd, lineEnd, lines})
 }
 
 func (f *File) cut(parent *Node, entry yamlfile.Pair) []splice {
-	s, all := source(f.masked), entries(parent)
+	s, all := f.masked, entries(parent)
 	start, end, i := s.entryStart(parent, entry), s.entryEnd(entry), slices.Index(all, entry)
 	isLast := i == len(all)-1
 	switch {
@@ -116,50 +123,51 @@ func (f *File) cut(parent *Node, entry yamlfile.Pair) []splice {
 		return []splice{{s.body(parent) + 1, s.end(parent) - 1, ""}}
 	case isFlow(parent) && isLast:
 		comma := s.skipBlanks(s.entryEnd(all[i-1]))
-		if strings.Contains(string(s[comma:start]), "#") {
+		if strings.Contains(s.text[comma:start], "#") {
 			return []splice{{comma, comma + 1, ""}, {start, end, ""}}
 		}
 		return []splice{{comma, end, ""}}
 	case isFlow(parent):
-		rest := strings.TrimLeft(string(s[s.after(s.skipBlanks(end), ","):]), blanks)
-		return []splice{{start, len(s) - len(rest), ""}}
+		rest := strings.TrimLeft(s.text[s.after(s.skipBlanks(end), ","):], blanks)
+		return []splice{{start, len(s.text) - len(rest), ""}}
 	case !s.startsLine(start) && !isLast: // the first key after a dash
 		return []splice{{start, s.entryStart(parent, all[i+1]), ""}}
 	case !s.startsLine(start):
 		return []splice{{start, end, ""}}
 	}
 	var kept strings.Builder
-	for _, comment := range s.comments(entry, start, s.lineEnd(end)) {
-		kept.WriteString(s.indent(start) + unmaskText(comment) + "\n")
+	for _, comment := range s.comments(start, s.lineEnd(end), entry.Key, entry.Value) {
+		kept.WriteString(s.indent(start) + comment + "\n")
 	}
 	return []splice{{s.lineStart(start), s.nextLine(end), kept.String()}}
 }
 
-// comments lists the comments between start and end, which hold an entry.
-func (s source) comments(entry yamlfile.Pair, start, end int) []string {
+// comments lists the comments between start and end, where the nodes lie.
+func (s *source) comments(start, end int, nodes ...*Node) []string {
 	var found []string
 	collect := func(to int) {
 		for start < to {
-			if start = min(s.until(start, "#"), to); start < to {
-				found = append(found, string(s[start:s.lineEnd(start)]))
-				start = s.lineEnd(start)
+			length := strings.IndexByte(s.text[start:to], '#')
+			if length < 0 {
+				return
+			}
+			from := start + length
+			start = s.lineEnd(from)
+			found = append(found, strings.TrimSpace(unmaskText(s.text[from:start])))
+		}
+	}
+	var visit func([]*Node)
+	visit = func(nodes []*Node) {
+		for _, node := range nodes {
+			if node != nil && node.Kind != yaml.ScalarNode {
+				visit(node.Content)
+			} else if node != nil && !isBlank(node) {
+				collect(s.start(node))
+				start = s.end(node)
 			}
 		}
 	}
-	var visit func(*Node)
-	visit = func(node *Node) {
-		if node.Kind == yaml.ScalarNode && !isBlank(node) {
-			collect(s.start(node))
-			start = s.end(node)
-		}
-		for _, inner := range node.Content {
-			visit(inner)
-		}
-	}
-	if entry.Key != nil {
-		visit(entry.Key)
-	}
-	visit(entry.Value)
+	visit(nodes)
 	collect(end)
 	return found
 }
@@ -167,7 +175,7 @@ func (s source) comments(entry yamlfile.Pair, start, end int) []string {
 // leaveEmpty adds {} or [] to the cut of a block's last entry, since a key with
 // nothing under it would be null.
 func (f *File) leaveEmpty(holder yamlfile.Pair, cuts []splice) []splice {
-	s, empty := source(f.masked), flowStyle{}.value(&Node{Kind: holder.Value.Kind}, "")
+	s, empty := f.masked, flowStyle{}.value(&Node{Kind: holder.Value.Kind}, "")
 	if holder.Key == nil {
 		cuts[0].text = empty + cuts[0].text
 		return cuts

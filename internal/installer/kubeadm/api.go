@@ -3,6 +3,7 @@
 package kubeadm
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -117,6 +118,11 @@ func (Kind) Name() string { return "kubeadm" }
 
 // Marks implements installer.Kind.
 func (Kind) Marks() []string { return []string{group} }
+
+// Group implements installer.Grouper: a join configuration looks for its cluster in its folder.
+func (Kind) Group(doc *document.Document) string { return groupOf(doc.File, doc.Text("kind")) }
+
+func groupOf(file *document.File, kind string) string { return filepath.Dir(file.Name) + "\x00" + kind }
 
 // Recognises implements installer.Kind.
 func (Kind) Recognises(doc *document.Document) bool {

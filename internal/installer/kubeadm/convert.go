@@ -22,11 +22,8 @@ type converter struct {
 	configs []*document.Node
 }
 
-func convert(job *installer.Job, doc *document.Document, to api, version catalog.Version) ([]*document.Node, error) {
-	top, err := doc.Expanded()
-	if err != nil {
-		return nil, err
-	}
+func convert(job *installer.Job, doc *document.Document, to api, version catalog.Version) []*document.Node {
+	top := document.Expanded(doc.Top)
 	c := &converter{tree: tree{top}, job: job, version: version}
 	if is(doc, initKind) {
 		c.init = c.tree
@@ -49,7 +46,7 @@ func convert(job *installer.Job, doc *document.Document, to api, version catalog
 			reshape(tree{each}.get(path), to)
 		}
 	}
-	return append(tops, c.configs...), nil
+	return append(tops, c.configs...)
 }
 
 // drop removes keys that have no successor, and says so if they meant anything.

@@ -19,7 +19,7 @@ func namedArg(name string, value *document.Node) *document.Node {
 // entryPath is the path of one of the flags at path, in either shape.
 func entryPath(doc *document.Document, path []string, flag flags.Flag) []string {
 	step := strconv.Itoa(flag.Index)
-	if pairs := yamlfile.Pairs(doc.Get(path...)); pairs != nil {
+	if pairs := doc.Pairs(path...); flag.Index < len(pairs) {
 		step = pairs[flag.Index].Key.Value
 	}
 	return append(slices.Clone(path), step)
@@ -47,7 +47,7 @@ func meet(doc *document.Document, want node.Want) {
 	for range len(argsOf(doc, want.Component)) + 1 {
 		edit, possible := flags.Next(argsOf(doc, want.Component), want)
 		switch {
-		case !possible || want.MetBy(settingsOf(doc, want.Component)):
+		case doc.File.Err() != nil || !possible || want.MetBy(settingsOf(doc, want.Component)):
 			return
 		case edit.Old == nil:
 			addArg(doc, want.Component, edit.Name, edit.Value)
@@ -65,6 +65,9 @@ func meet(doc *document.Document, want node.Want) {
 func respell(doc *document.Document, component catalog.Component) {
 	path := apiOf(doc).argsPath(component)
 	for _, flag := range argsOf(doc, component) {
+		if doc.File.Err() != nil {
+			return
+		}
 		name := strings.TrimLeft(flag.Name, "-")
 		if meant, slipped := flags.Misspelt(name, catalog.CloudProvider, catalog.CloudConfig, catalog.ProviderID, catalog.NodeIP); slipped {
 			name = meant

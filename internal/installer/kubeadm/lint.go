@@ -13,6 +13,7 @@ import (
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
 	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
 )
 
 const runMigrate = "kubemoor migrate does that."
@@ -31,7 +32,7 @@ func (Kind) Lint(job *installer.Job) {
 	} else {
 		job.Report(faultsOfEveryRelease(job, docs)...)
 	}
-	if provider := cluster(job.Documents).controlPlane()[catalog.Kubelet][catalog.CloudProvider]; provider.Value == catalog.External {
+	if provider := firstOfEachKind(job.Documents).controlPlane()[catalog.Kubelet][catalog.CloudProvider]; provider.Value == catalog.External {
 		job.Notef(provider.Source, "nodes register with the taint %s, and keep it until a cloud-controller-manager runs; see kubemoor render ccm.", observe.UninitializedTaint)
 	}
 }
@@ -42,9 +43,11 @@ func faultsOfEveryRelease(job *installer.Job, docs cluster) finding.List {
 	oldest := catalog.Minor(max(span.first, catalog.OldestMinor))
 	newest := catalog.Minor(min(span.last, catalog.NewestMinor))
 	early, late := faults(job, docs, oldest), faults(job, docs, newest)
-	both := early.Where(func(f finding.Finding) bool {
-		return slices.ContainsFunc(late, func(other finding.Finding) bool { return other.Source == f.Source })
-	})
+	stillWrong := map[rootfs.Place]bool{}
+	for _, f := range late {
+		stillWrong[f.Source] = true
+	}
+	both := early.Where(func(f finding.Finding) bool { return stillWrong[f.Source] })
 	if len(both) < len(late) {
 		both = append(both, finding.Warn(finding.VersionUnknown, job.Documents[0].At(nil),
 			fmt.Sprintf("the file names no Kubernetes version, and its cloud settings do not work with all that read it, such as %s", newest),
@@ -54,16 +57,17 @@ func faultsOfEveryRelease(job *installer.Job, docs cluster) finding.List {
 }
 
 func faults(job *installer.Job, docs cluster, version catalog.Version) finding.List {
-	own := cluster(job.Documents)
+	own := firstOfEachKind(job.Documents)
 	cloud, _ := installer.HintedProvider(job.File)
 	found := own.withKubeletConfig(own.controlPlane()).Faults(version, cloud)
-	for _, doc := range own {
+	controlPlane := docs.controlPlane()
+	for _, doc := range job.Documents {
 		switch {
 		case is(doc, kubeletKind):
 			found = append(found, installer.Components{catalog.Kubelet: kubeletConfig(doc)}.Rejected(version, cloud)...)
 		case is(doc, nodeKind, joinKind):
 			found = append(found, docs.withKubeletConfig(installer.Components{catalog.Kubelet: settingsOf(doc, catalog.Kubelet)}).Faults(version, cloud)...)
-			found = append(found, checkJoin(doc, docs.controlPlane())...)
+			found = append(found, checkJoin(doc, controlPlane)...)
 		case is(doc, masterKind, clusterKind):
 			found = append(found, checkMounts(doc, docs, version)...)
 		}

@@ -18,12 +18,12 @@ import (
 func (k Kind) Migrate(job *installer.Job) error {
 	written := job.Version(clusterOf(job).version())
 	version := cmp.Or(written, catalog.Minor(max(apis[apiOf(job.Documents[0])].first, catalog.OldestMinor)))
-	before := cluster(job.Documents).controlPlane().First(catalog.CloudProvider)
+	before := firstOfEachKind(job.Documents).controlPlane().First(catalog.CloudProvider)
 	if err := k.convertAll(job, written); err != nil {
 		return err
 	}
-	own := cluster(job.Documents)
-	for _, doc := range own {
+	own := firstOfEachKind(job.Documents)
+	for _, doc := range job.Documents {
 		own.gatherStrays(doc, version)
 	}
 	cloud, _ := installer.HintedProvider(job.File)
@@ -34,13 +34,14 @@ func (k Kind) Migrate(job *installer.Job) error {
 			doc.Set(document.String(want.Value), legacyKey)
 		}
 	}
-	for _, doc := range own {
+	joined := clusterOf(job)
+	for _, doc := range job.Documents {
 		switch {
 		case is(doc, kubeletKind):
 			dropGates(doc, version)
 		case is(doc, nodeKind, joinKind) && apiOf(doc) > v1alpha1:
 			before.Value = cmp.Or(before.Value, settingsOf(doc, catalog.Kubelet)[catalog.CloudProvider].Value)
-			migrateJoin(doc, clusterOf(job), version, cloud)
+			migrateJoin(doc, joined, version, cloud)
 			if len(own.controlPlane()) == 0 {
 				job.NoteExternal(before, settingsOf(doc, catalog.Kubelet)[catalog.CloudProvider])
 			}
@@ -57,7 +58,7 @@ func (k Kind) Migrate(job *installer.Job) error {
 // keeps the one that they have if it does.
 func (k Kind) convertAll(job *installer.Job, version catalog.Version) error {
 	converts := slices.ContainsFunc(job.Documents, func(doc *document.Document) bool { return apiOf(doc).goneAt(version) })
-	hasInit := cluster(job.Documents).owner(catalog.Kubelet) != nil
+	hasInit := firstOfEachKind(job.Documents).owner(catalog.Kubelet) != nil
 	// From the end, since a document may become several.
 	for _, doc := range slices.Backward(job.Documents) {
 		from, to := apiOf(doc), apiOf(doc)
@@ -70,10 +71,7 @@ func (k Kind) convertAll(job *installer.Job, version catalog.Version) error {
 		if from == unknownAPI || from == to && !misshapen && !needsInit {
 			continue
 		}
-		tops, err := convert(job, doc, to, version)
-		if err != nil {
-			return err
-		}
+		tops := convert(job, doc, to, version)
 		if needsInit {
 			tops = append(tops, newDocument(to, initKind))
 		}
@@ -110,7 +108,7 @@ func (c cluster) gatherStrays(doc *document.Document, version catalog.Version) {
 		}
 		for _, path := range strayPaths(doc, component) {
 			for _, flag := range slices.Backward(argsAt(doc, path)) {
-				if isCloudArg(flag) {
+				if isCloudArg(flag) && doc.File.Err() == nil {
 					adopt(flag)
 					removeArg(doc, path, flag)
 				}

@@ -2,7 +2,6 @@ package kubeadm
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,19 +18,30 @@ import (
 // legacyConfig is the file that v1alpha1 passes to an in-tree provider, if it exists.
 const legacyConfig = "/etc/kubernetes/cloud-config"
 
-// cluster is the documents that describe one cluster.
+// cluster is the documents that describe one cluster: the first of each kind.
 type cluster []*document.Document
+
+func firstOfEachKind(docs []*document.Document) cluster {
+	var c cluster
+	for _, doc := range docs {
+		if is(doc, masterKind, nodeKind, initKind, clusterKind, joinKind, kubeletKind) && c.find(doc.Text("kind")) == nil {
+			c = append(c, doc)
+		}
+	}
+	return c
+}
 
 // clusterOf adds to a job's documents the init and cluster documents that they
 // lack, if the folder holds just one of each.
 func clusterOf(job *installer.Job) cluster {
-	docs := cluster(slices.Clone(job.Documents))
+	docs := firstOfEachKind(job.Documents)
+	if docs.find(masterKind, initKind, clusterKind) != nil {
+		return docs
+	}
+	masters := job.Group(groupOf(job.File, masterKind))
 	for _, kind := range []string{initKind, clusterKind} {
-		beside := slices.DeleteFunc(slices.Clone(job.Others), func(doc *document.Document) bool {
-			return !is(doc, kind, masterKind) || filepath.Dir(doc.File.Name) != filepath.Dir(job.File.Name)
-		})
-		if len(beside) == 1 && cluster(job.Documents).find(masterKind, initKind, clusterKind) == nil {
-			docs = append(docs, beside[0])
+		if beside := job.Group(groupOf(job.File, kind)); len(beside)+len(masters) == 1 {
+			docs = slices.Concat(docs, beside, masters)
 		}
 	}
 	return docs
@@ -72,7 +82,11 @@ func (c cluster) controlPlane() installer.Components {
 }
 
 func argsAt(doc *document.Document, path []string) []flags.Flag {
-	args := diagnose.ExtraArgs(&yamlfile.File{Path: doc.File.Name}, doc.Get(path...))
+	written := doc.Get(path...)
+	if yamlfile.IsMapping(written) {
+		written = document.Expanded(written)
+	}
+	args := diagnose.ExtraArgs(&yamlfile.File{Path: doc.File.Name}, written)
 	for i := range args {
 		args[i].Name, args[i].Index = flags.Normalize(args[i].Name), i
 	}
@@ -103,7 +117,7 @@ func legacyFlags(value string, doc *document.Document) []flags.Flag {
 // kubeletConfig reads the cloud settings of a KubeletConfiguration.
 func kubeletConfig(doc *document.Document) node.Settings {
 	settings := node.Settings{}
-	for _, gate := range yamlfile.Pairs(doc.Get("featureGates")) {
+	for _, gate := range doc.Pairs("featureGates") {
 		settings.Set(node.GateKey(gate.Key.Value), node.Setting{Value: yamlfile.Text(gate.Value), Source: doc.At(gate.Key)})
 	}
 	return settings
@@ -123,7 +137,7 @@ func (c cluster) withKubeletConfig(components installer.Components) installer.Co
 
 // Import implements installer.Kind.
 func (Kind) Import(job *installer.Job) (*intent.Intent, error) {
-	docs := cluster(job.Documents)
+	docs := firstOfEachKind(job.Documents)
 	components := docs.controlPlane()
 	if join := docs.find(nodeKind, joinKind); join != nil && components[catalog.Kubelet] == nil {
 		components[catalog.Kubelet] = settingsOf(join, catalog.Kubelet)

@@ -16,7 +16,7 @@ func newDocument(a api, kind string) *document.Node {
 }
 
 func (t tree) get(path string) *document.Node {
-	return document.Get(t.Node, strings.Split(path, ".")...)
+	return yamlfile.Get(t.Node, strings.Split(path, ".")...)
 }
 
 func (t tree) text(path string) string { return yamlfile.Text(t.get(path)) }

@@ -31,7 +31,7 @@ type credentials struct {
 
 // readCredentialsFile reads KubeOne's own file of NAME: value lines.
 func readCredentialsFile(name string) (variables, error) {
-	data, err := os.ReadFile(name)
+	data, err := installer.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func readCredentialsFile(name string) (variables, error) {
 		return nil, fmt.Errorf(`%s is not a KubeOne credentials file of "NAME: value" lines`, name)
 	}
 	given := variables{}
-	for _, pair := range yamlfile.Pairs(file.Documents[0].Top) {
+	for _, pair := range file.Documents[0].Pairs() {
 		if !yamlfile.IsNull(pair.Value) {
 			given[pair.Key.Value] = yamlfile.Follow(pair.Value).Value // a password such as "no" stays as written
 		}

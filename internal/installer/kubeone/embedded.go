@@ -7,15 +7,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/format/cloudconfig"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/installer"
 	"kubemoor/internal/installer/document"
 	"kubemoor/internal/model/finding"
-	"kubemoor/internal/rootfs"
 )
 
+// needsConfig is KubeOne's own rule, which holds with a CCM too.
 func needsConfig(word string) bool {
 	return slices.Contains([]string{"azure", "openstack", "vsphere"}, word)
 }
@@ -60,15 +59,11 @@ func (c *checker) checkEmbedded(request cloudconfig.Request, value *document.Nod
 	}) {
 		return
 	}
-	var report cloudconfig.Report
-	err := installer.InEmptyRoot(map[string]string{request.Path: blank.ReplaceAllString(value.Value, "1")}, func(view *rootfs.View) error {
-		report = cloudconfig.Check(view, request)
-		return nil
-	})
+	faults, err := installer.CheckCloudConfig(request, blank.ReplaceAllString(value.Value, "1"))
 	if err != nil {
 		c.warn(finding.CloudConfigInvalid, c.At(value), request.Path[1:]+" was not checked: "+err.Error(), "Set TMPDIR to a writable folder.")
 	}
-	for _, fault := range wanted.Findings(report) {
+	for _, fault := range faults {
 		line := fault.Source.Line
 		// The files that it names lie on the nodes.
 		if fault.ID == finding.CloudConfigMissing || line > 0 && line <= len(lines) && isTemplate(lines[line-1]) {

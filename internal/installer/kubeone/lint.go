@@ -48,8 +48,8 @@ func (c *checker) warn(id finding.ID, at rootfs.Place, message, fix string, repa
 
 func (c *checker) checkProvider() {
 	templated := c.File.Conditional || document.IsPlaceholder(c.Text(section)+c.Text(section, "name"))
-	for _, pair := range yamlfile.Pairs(c.Get(section)) {
-		if document.IsPlaceholder(pair.Key.Value) || yamlfile.IsMerge(pair.Key) {
+	for _, pair := range c.Pairs(section) {
+		if document.IsPlaceholder(pair.Key.Value) {
 			templated = true
 		} else {
 			c.checkKey(pair.Key.Value)
@@ -177,7 +177,7 @@ func (c *checker) checkComponents() {
 	}{{"controllerManager", catalog.ControllerManager}, {"apiServer", catalog.APIServer}} {
 		settings, paths := node.Settings{}, map[string][]string{}
 		for _, list := range []string{"flags", "featureGates"} {
-			for _, pair := range yamlfile.Pairs(c.Get("controlPlaneComponents", component.key, list)) {
+			for _, pair := range c.Pairs("controlPlaneComponents", component.key, list) {
 				name := strings.TrimLeft(pair.Key.Value, "-")
 				if list == "featureGates" {
 					name = node.GateKey(name)

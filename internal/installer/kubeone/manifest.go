@@ -55,12 +55,8 @@ func readManifest(job *installer.Job, doc *document.Document) manifest {
 
 // named lists the providers that are set as keys. A key with no value sets none.
 func (m manifest) named() []string {
-	var names []string
-	for _, pair := range yamlfile.Pairs(m.Get(section)) {
-		if slices.Contains(m.api.providers(), pair.Key.Value) && !yamlfile.IsNull(pair.Value) {
-			names = append(names, pair.Key.Value)
-		}
-	}
+	names := slices.DeleteFunc(m.api.providers(), func(name string) bool { return yamlfile.IsNull(m.Get(section, name)) })
+	slices.SortStableFunc(names, func(a, b string) int { return m.Place(section, a).Line - m.Place(section, b).Line })
 	return names
 }
 

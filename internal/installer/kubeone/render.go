@@ -13,6 +13,7 @@ import (
 
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/format/cloudconfig"
+	"kubemoor/internal/installer"
 	"kubemoor/internal/installer/bindings"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/rootfs"
@@ -122,7 +123,7 @@ func secretOf(spec bindings.Spec, in *intent.Intent, values variables) store {
 	secret := store{"v1", "Secret", bindings.Metadata{Name: spec.Secret, Namespace: spec.Namespace}, map[string]string{}}
 	secret.Metadata.Annotations = map[string]string{providerAnnotation: in.Provider}
 	if in.Controller != "" {
-		secret.Metadata.Annotations[controllerAnnotation] = string(in.Controller)
+		secret.Metadata.Annotations[installer.ControllerAnnotation] = string(in.Controller)
 	}
 	bound, _ := bindings.Variables(spec.Provider) // the spec is valid
 	for _, variable := range bound {

@@ -9,10 +9,7 @@ import (
 	"kubemoor/internal/model/node"
 )
 
-const (
-	providerAnnotation   = "kubemoor.io/machine-controller-provider"
-	controllerAnnotation = "kubemoor.io/controller"
-)
+const providerAnnotation = "kubemoor.io/machine-controller-provider"
 
 // Secret is the credentials Secret that MachineController renders.
 type Secret struct{}
@@ -51,7 +48,7 @@ func (Secret) Lint(job *installer.Job) {
 // Import implements installer.Kind.
 func (Secret) Import(job *installer.Job) (*intent.Intent, error) {
 	doc := job.Documents[0]
-	return &intent.Intent{Provider: annotation(doc, providerAnnotation), Controller: node.Controller(annotation(doc, controllerAnnotation))}, nil
+	return &intent.Intent{Provider: annotation(doc, providerAnnotation), Controller: node.Controller(annotation(doc, installer.ControllerAnnotation))}, nil
 }
 
 // Migrate implements installer.Kind. No Kubernetes version asks for a change.

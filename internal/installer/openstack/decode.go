@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 
@@ -14,6 +15,8 @@ import (
 	"kubemoor/internal/installer/document"
 	"kubemoor/internal/model/finding"
 )
+
+var uuid = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`) })
 
 // checker judges one machine.
 type checker struct {
@@ -74,7 +77,7 @@ func (c checker) checkValue(at path, want shape) {
 		}
 	case want.fromText != "" && yamlfile.IsScalar(value):
 		key := want.fromText
-		if want.selects != "" && regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).MatchString(written) {
+		if want.selects != "" && uuid().MatchString(written) {
 			key = "uuid"
 		}
 		c.outdated(at, c.name(at)+" is a plain name, which only the earliest spec takes: later actuators cannot decode it",
@@ -102,7 +105,7 @@ func (c checker) wrongShape(at path, want shape) {
 	switch {
 	case want.form == list && yamlfile.IsMapping(value):
 		fix = `Start each entry with "- ".`
-		c.repairs = append(c.repairs, func() { c.doc.Set(document.List(detached(c.doc.Get(at...))), at...) })
+		c.repairs = append(c.repairs, func() { c.doc.Set(document.List(document.Expanded(value)), at...) })
 	case want.selects != "" && yamlfile.IsScalar(value) && at.last() != "filter":
 		fix = "Write uuid: ID, or filter: {name: NAME}."
 	case want.form == object && isAWSFilter(value):
@@ -114,13 +117,10 @@ func (c checker) wrongShape(at path, want shape) {
 	c.invalid(at, fmt.Sprintf("%s must be %s, or the actuator cannot decode the spec", c.name(at), want.describe()), fix)
 }
 
-// detached copies a node that is about to be overwritten by one that holds it.
-func detached(node *document.Node) *document.Node {
-	copied := *node
-	return &copied
+func isAWSFilter(value *document.Node) bool {
+	items := yamlfile.Items(value)
+	return len(items) > 0 && yamlfile.Get(items[0], "values") != nil
 }
-
-func isAWSFilter(value *document.Node) bool { return document.Get(value, "0", "values") != nil }
 
 func (c checker) awsFilter(at path) {
 	c.invalid(at, c.name(at)+" is an AWS-style list of filters, which the OpenStack actuator does not read",
@@ -129,27 +129,14 @@ func (c checker) awsFilter(at path) {
 
 func (c checker) checkObject(at path, want shape) {
 	before := len(c.findings)
-	for _, key := range keysOf(c.doc.Get(at...), 0) {
-		c.checkKey(at.to(key), want)
+	for _, pair := range c.doc.Pairs(at...) {
+		c.checkKey(at.to(pair.Key.Value), want)
 	}
 	isEntry := want.selects != "" && !strings.EqualFold(at.last(), "filter")
 	if isEntry && len(c.findings) == before && !c.selectsSomething(at) {
 		c.report(finding.Warning, finding.FieldInvalid, at, fmt.Sprintf("%s has no uuid and no filter, so any %s matches", c.name(at), want.selects),
 			"Give a uuid or a filter, or remove the entry.")
 	}
-}
-
-// keysOf lists a mapping's keys, those merged in with "<<" included.
-func keysOf(mapping *document.Node, depth int) []string {
-	var keys []string
-	for _, pair := range yamlfile.Pairs(mapping) {
-		if !yamlfile.IsMerge(pair.Key) {
-			keys = append(keys, pair.Key.Value)
-		} else if depth < 2 { // a mapping can merge itself
-			keys = append(keys, keysOf(pair.Value, depth+1)...)
-		}
-	}
-	return keys
 }
 
 func (c checker) selectsSomething(entry path) bool {

@@ -10,11 +10,7 @@ import (
 	"kubemoor/internal/model/node"
 )
 
-const (
-	provider = "openstack"
-	// controllerAnnotation keeps the intent's controller, for which a Machine has no field.
-	controllerAnnotation = "kubemoor.io/controller"
-)
+const provider = "openstack"
 
 // Kind is a Machine, or a set of them, with an OpenStack provider spec.
 type Kind struct{}
@@ -36,7 +32,7 @@ func (Kind) Lint(job *installer.Job) { job.Report(check(job).findings...) }
 // Import implements installer.Kind.
 func (Kind) Import(job *installer.Job) (*intent.Intent, error) {
 	doc := job.Documents[0]
-	controller := node.Controller(doc.Text("metadata", "annotations", controllerAnnotation))
+	controller := node.Controller(doc.Text("metadata", "annotations", installer.ControllerAnnotation))
 	if controller == "" {
 		job.Notef(doc.At(nil), "a Machine does not say who initialises its node: set controller if no external CCM does")
 	}
@@ -48,8 +44,12 @@ func (Kind) Migrate(job *installer.Job) error {
 	// A correction can uncover one more for each level of network, subnet and filter.
 	for range 6 {
 		// From the last one, so that a renamed key does not spoil the paths below it.
-		for _, repair := range slices.Backward(check(job).repairs) {
+		repairs := check(job).repairs
+		for _, repair := range slices.Backward(repairs) {
 			repair()
+		}
+		if len(repairs) == 0 {
+			break
 		}
 	}
 	return nil
@@ -62,12 +62,12 @@ type result struct {
 }
 
 func check(job *installer.Job) *result {
-	found := &result{}
+	found, spec, secrets := &result{}, specShape(), secretsIn(job.File)
 	for _, doc := range job.Documents {
 		for _, m := range machinesIn(doc) {
 			c := checker{machine: m, result: found, age: m.generation()}
-			c.checkValue(m.value, specShape())
-			c.checkCredentials()
+			c.checkValue(m.value, spec)
+			c.checkCredentials(secrets)
 			c.checkEarliestKeys()
 			c.checkKubeletVersion(job.Version(""))
 		}

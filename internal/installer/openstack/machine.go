@@ -67,14 +67,7 @@ func (m machine) isOpenStack() bool {
 }
 
 // field returns the path of a key below parent, whose case the actuator ignores.
-func (m machine) field(parent path, name string) path {
-	for _, pair := range slices.Backward(yamlfile.Pairs(m.doc.Get(parent...))) {
-		if strings.EqualFold(pair.Key.Value, name) {
-			return parent.to(pair.Key.Value)
-		}
-	}
-	return parent.to(name)
-}
+func (m machine) field(parent path, name string) path { return m.doc.Spelt(parent, name) }
 
 func (m machine) text(name string) string { return m.doc.Text(m.field(m.value, name)...) }
 

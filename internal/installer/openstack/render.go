@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/installer"
 	. "kubemoor/internal/installer/document" //nolint:revive,staticcheck // keeps the manifest's shape readable
 	"kubemoor/internal/model/catalog"
 )
@@ -75,7 +76,7 @@ func (r *MachineSet) Render(in *intent.Intent, _ catalog.Version) ([]byte, error
 func (r *MachineSet) object(in *intent.Intent, kind, name, role string, spec *Node) *Node {
 	var annotations *Node
 	if in.Controller != "" {
-		annotations = Mapping(F(controllerAnnotation, String(string(in.Controller))))
+		annotations = Mapping(F(installer.ControllerAnnotation, String(string(in.Controller))))
 	}
 	return Mapping(
 		F("apiVersion", String("machine.openshift.io/v1beta1")),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 
 	"kubemoor/internal/format/yamlfile"
@@ -14,7 +15,7 @@ import (
 
 const cloudsKey = "clouds.yaml"
 
-func (c checker) checkCredentials() {
+func (c checker) checkCredentials(secrets secrets) {
 	secretAt, nameAt := c.field(c.value, "cloudsSecret"), c.field(c.value, "cloudName")
 	secret := cmp.Or(c.doc.Text(secretAt...), c.doc.Text(c.field(secretAt, "name")...))
 	cloud := c.doc.Text(nameAt...)
@@ -31,21 +32,24 @@ func (c checker) checkCredentials() {
 		c.report(finding.Error, finding.CredentialsMissing, nameAt, "cloudName is not set, so the actuator refuses cloudsSecret",
 			"Set cloudName to one of the clouds in the Secret's clouds.yaml.")
 	case !document.IsPlaceholder(cloud):
-		if holder := c.secretNamed(secret, c.doc.Text(c.field(secretAt, "namespace")...)); holder != nil {
+		namespace := cmp.Or(c.doc.Text(c.field(secretAt, "namespace")...), c.doc.Text(c.object.to("metadata", "namespace")...))
+		if holder := cmp.Or(secrets[[2]string{namespace, secret}], secrets[[2]string{"", secret}]); holder != nil {
 			c.checkCloud(holder, nameAt)
 		}
 	}
 }
 
-// secretNamed finds the clouds Secret, if it lies in the same file.
-func (c checker) secretNamed(name, namespace string) *document.Document {
-	namespace = cmp.Or(namespace, c.doc.Text(c.object.to("metadata", "namespace")...))
-	for _, doc := range c.doc.File.Documents {
-		if doc.Text("kind") == "Secret" && doc.Text("metadata", "name") == name && cmp.Or(doc.Text("metadata", "namespace"), namespace) == namespace {
-			return doc
+// secrets holds a file's Secrets by namespace, which may be "", and name.
+type secrets map[[2]string]*document.Document
+
+func secretsIn(file *document.File) secrets {
+	found := secrets{}
+	for _, doc := range slices.Backward(file.Documents) {
+		if doc.Text("kind") == "Secret" {
+			found[[2]string{doc.Text("metadata", "namespace"), doc.Text("metadata", "name")}] = doc
 		}
 	}
-	return nil
+	return found
 }
 
 func (c checker) checkCloud(secret *document.Document, nameAt path) {
@@ -63,8 +67,9 @@ func (c checker) checkCloud(secret *document.Document, nameAt path) {
 	cloud := yamlfile.Get(file.Top, "clouds", c.doc.Text(nameAt...))
 	regionAt := c.value.to("placement", "region")
 	written, used := c.doc.Text(regionAt...), yamlfile.Text(yamlfile.Get(cloud, "region_name"))
+	isPlaceholder := func(pair yamlfile.Pair) bool { return document.IsPlaceholder(pair.Key.Value) }
 	switch {
-	case cloud == nil && !document.IsPlaceholder(strings.Join(keysOf(yamlfile.Get(file.Top, "clouds"), 0), " ")):
+	case cloud == nil && !slices.ContainsFunc(yamlfile.Pairs(yamlfile.Get(file.Top, "clouds")), isPlaceholder):
 		c.report(finding.Error, finding.CredentialsMissing, nameAt, "cloudName names no cloud of the Secret's clouds.yaml, so the actuator gets an empty login",
 			"Use a name under clouds in the Secret at "+secret.At(nil).String()+".")
 	case written != "" && used != "" && written != used && !document.IsPlaceholder(written+used):

@@ -74,12 +74,19 @@ func mainOf(doc *document.Document) string {
 	return filepath.Clean(doc.File.Name)
 }
 
+// Group implements installer.Grouper, for the documents that RKE2 and k3s read.
+func (Config) Group(doc *document.Document) string {
+	if doc != doc.File.Documents[0] || !slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(doc.File.Name))) {
+		return ""
+	}
+	return mainOf(doc)
+}
+
 func filesOf(job *installer.Job) configFiles {
 	own := job.Documents[0]
 	docs := []*document.Document{own}
-	for _, other := range job.Others {
-		isRead := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(other.File.Name)))
-		if isRead && mainOf(other) == mainOf(own) && other == other.File.Documents[0] {
+	for _, other := range job.Group(mainOf(own)) {
+		if other.File != job.File {
 			docs = append(docs, other)
 		}
 	}
@@ -106,10 +113,8 @@ func (c configFiles) rules() rancher.Rules {
 	has := func(some []string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(some, key) })
 	}
-	_, header, _ := strings.Cut(c.job.File.Text(), headerPrefix)
-	header, _, _ = strings.Cut(header, "\n")
 	main := strings.ToLower(mainOf(c.docs[0]))
-	names := []string{header, filepath.Base(main), filepath.Base(filepath.Dir(main))}
+	names := []string{installer.CommentValue(c.job.File, headerPrefix), filepath.Base(main), filepath.Base(filepath.Dir(main))}
 	named := func(words ...string) string {
 		for _, name := range names {
 			if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains(name, word) }); i >= 0 {

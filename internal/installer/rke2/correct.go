@@ -65,7 +65,7 @@ func meet(s store, want node.Want) {
 		edit, possible := flags.Next(listed, want)
 		text := document.String(edit.Name + "=" + edit.Value)
 		switch {
-		case !possible || want.MetBy(componentsOf(s.rules())[want.Component]):
+		case doc.File.Err() != nil || !possible || want.MetBy(componentsOf(s.rules())[want.Component]):
 			return
 		case edit.Old == nil:
 			doc.Append(text, key)

@@ -43,7 +43,8 @@ func isUndecided(rules rancher.Rules) bool {
 func faults(job *installer.Job, rules rancher.Rules) finding.List {
 	components := componentsOf(rules)
 	cloud, isHinted := installer.HintedProvider(job.File)
-	found := slices.Concat(rules.Check().Where(func(f finding.Finding) bool { return !atPlaceholder(rules, f.Source) }), components.Faults(rules.Version, cloud))
+	unjudged := placeholdersIn(rules)
+	found := slices.Concat(rules.Check().Where(func(f finding.Finding) bool { return !unjudged[f.Source] }), components.Faults(rules.Version, cloud))
 	provider := components[catalog.Kubelet][catalog.CloudProvider]
 	if _, inTree := catalog.InTreeNamed(provider.Value); inTree && rules.Product == node.K3s && !found.Has(finding.ProviderRemoved) {
 		found = append(found, finding.Fail(finding.ProviderUnknown, provider.Source, "k3s has no in-tree providers",
@@ -75,13 +76,14 @@ func undo(job *installer.Job) string {
 	return "remove the provider setting"
 }
 
-func atPlaceholder(rules rancher.Rules, at rootfs.Place) bool {
+func placeholdersIn(rules rancher.Rules) map[rootfs.Place]bool {
+	places := map[rootfs.Place]bool{}
 	for _, entries := range rules.Options {
-		if slices.ContainsFunc(entries, func(e rancher.Entry) bool { return e.At == at && document.IsPlaceholder(e.Text) }) {
-			return true
+		for _, entry := range entries {
+			places[entry.At] = places[entry.At] || document.IsPlaceholder(entry.Text)
 		}
 	}
-	return false
+	return places
 }
 
 // embeddedComesBack reports whether only an older release takes the provider name as the switch.

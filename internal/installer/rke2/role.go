@@ -53,17 +53,17 @@ func scopeOf(doc *document.Document) *document.Document {
 	for i := range yamlfile.Items(doc.Get("roles")) {
 		paths = append(paths, []string{"roles", fmt.Sprint(i)}, []string{"roles", fmt.Sprint(i), "vars"})
 	}
-	var found *document.Document
-	for _, path := range paths {
-		scope := doc.Within(path...)
-		if scope.Get(switchVariable) != nil || scope.Get(nameVariable) != nil {
-			return scope
-		}
-		if found == nil && slices.ContainsFunc(keysOf(scope), func(key string) bool { return strings.HasPrefix(key, "rke2_") }) {
-			found = scope
+	for _, isOurs := range []func(key string) bool{
+		func(key string) bool { return key == switchVariable || key == nameVariable },
+		func(key string) bool { return strings.HasPrefix(key, "rke2_") },
+	} {
+		for _, path := range paths {
+			if slices.ContainsFunc(doc.Pairs(path...), func(pair yamlfile.Pair) bool { return isOurs(pair.Key.Value) }) {
+				return doc.Within(path...)
+			}
 		}
 	}
-	return found
+	return nil
 }
 
 // variables turns the role's variables into the config.yaml that it writes.
