@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -91,23 +88,5 @@ func (s source) read(path string) ([]byte, error) {
 	if s.root != nil {
 		return s.root.View().ReadFile(path)
 	}
-	return readOwnFile(path)
-}
-
-// readOwnFile is os.ReadFile with the guards of rootfs. The kernel must resolve
-// the path, as only it can follow links such as /proc/1/root.
-func readOwnFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: rootfs.ErrNotRegular}
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, rootfs.MaxFileSize+1))
-	if len(data) > rootfs.MaxFileSize {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: rootfs.ErrTooLarge}
-	}
-	return data, err
+	return rootfs.ReadOwnFile(path)
 }

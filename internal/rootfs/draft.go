@@ -38,7 +38,7 @@ type Change struct {
 
 // Fork returns a view of the same files whose writes do not show in v.
 func (v *View) Fork() *View {
-	return &View{root: v.root, seen: v.seen, draft: maps.Clone(v.draft)}
+	return &View{disk: v.disk, draft: maps.Clone(v.draft)}
 }
 
 // Write drafts new bytes for the file that name leads to. An existing file
@@ -93,11 +93,11 @@ func (v *View) Content(name string) (*Content, error) {
 
 // Changes lists the drafts that differ from the disk, by path.
 func (v *View) Changes() []Change {
-	disk := &View{root: v.root, seen: v.seen}
+	undrafted := &View{disk: v.disk}
 	var changes []Change
 	for _, physical := range slices.Sorted(maps.Keys(v.draft)) {
 		// Set has read both states already, so neither call can fail.
-		before, _ := disk.Content(physical)
+		before, _ := undrafted.Content(physical)
 		after, _ := v.Content(physical)
 		if !before.Equal(after) {
 			changes = append(changes, Change{Path: physical, Before: before, After: after})
@@ -117,6 +117,9 @@ func (v *View) draftsBelow(dir string) bool {
 
 func (v *View) withDrafts(dir string, names []string) []string {
 	names = slices.Clone(names)
+	if len(v.draft) == 0 {
+		return names
+	}
 	for physical, file := range v.draft {
 		rest, below := strings.CutPrefix(physical, strings.TrimSuffix(dir, "/")+"/")
 		switch {

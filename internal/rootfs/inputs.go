@@ -17,7 +17,7 @@ type Interest struct {
 // Inputs returns everything that this view and its forks have looked at.
 func (v *View) Inputs() Inputs {
 	inputs := Inputs{}
-	for physical := range v.seen.entries {
+	for physical := range v.disk.entries {
 		if physical == "/" {
 			continue
 		}
@@ -28,7 +28,7 @@ func (v *View) Inputs() Inputs {
 		interest.Names[path.Base(physical)] = true
 		inputs[path.Dir(physical)] = interest
 	}
-	for dir := range v.seen.listings {
+	for dir := range v.disk.listings {
 		interest := inputs[dir]
 		interest.Listed = true
 		inputs[dir] = interest

@@ -3,16 +3,11 @@ package rootfs
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
-	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // ErrChanged means that a file is not in the state that a change starts from.
@@ -141,7 +136,7 @@ func (r *Root) writeTemp(name string, content *Content, model *os.File) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, bytes.NewReader(content.Data))
+	_, err = file.Write(content.Data)
 	if err == nil && model != nil {
 		err = inherit(file, model)
 	}
@@ -155,89 +150,6 @@ func (r *Root) writeTemp(name string, content *Content, model *os.File) error {
 		err = closeErr
 	}
 	return err
-}
-
-// inherit copies the owner and the extended attributes, among them ACLs and the SELinux label.
-func inherit(file, model *os.File) error {
-	var want, have unix.Stat_t
-	if err := errors.Join(unix.Fstat(int(model.Fd()), &want), unix.Fstat(int(file.Fd()), &have)); err != nil {
-		return err
-	}
-	if want.Uid != have.Uid || want.Gid != have.Gid {
-		if err := file.Chown(int(want.Uid), int(want.Gid)); err != nil {
-			return fmt.Errorf("keep its owner: %w", bare(err))
-		}
-	}
-	buffer := make([]byte, 64<<10) // the kernel's limit
-	size, err := unix.Flistxattr(int(model.Fd()), buffer)
-	if errors.Is(err, unix.ENOTSUP) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("list its extended attributes: %w", err)
-	}
-	for name := range strings.SplitSeq(string(buffer[:size]), "\x00") {
-		// These two sign the old content.
-		if name == "" || name == "security.ima" || name == "security.evm" {
-			continue
-		}
-		size, err := unix.Fgetxattr(int(model.Fd()), name, buffer)
-		if err == nil {
-			err = unix.Fsetxattr(int(file.Fd()), name, buffer[:size], 0)
-		}
-		if err != nil {
-			return fmt.Errorf("keep its attribute %s: %w", name, err)
-		}
-	}
-	return nil
-}
-
-// MissingDirs lists the folders that MakeDirs would create, outermost first.
-func (r *Root) MissingDirs(physical string) []string {
-	var missing []string
-	for dir := physical; dir != "/"; dir = path.Dir(dir) {
-		if _, err := r.lstat(dir); !IsAbsent(err) {
-			break
-		}
-		missing = append(missing, dir)
-	}
-	slices.Reverse(missing)
-	return missing
-}
-
-// MakeDirs durably creates a folder with mode, and its parents with 0755.
-func (r *Root) MakeDirs(physical string, mode fs.FileMode) error {
-	for _, dir := range r.MissingDirs(physical) {
-		dirMode := fs.FileMode(0o755)
-		if dir == physical {
-			dirMode = mode
-		}
-		err := r.jail.Mkdir(relative(dir), dirMode)
-		if err == nil {
-			err = r.jail.Chmod(relative(dir), dirMode) // whatever the umask
-		}
-		if err == nil || errors.Is(err, fs.ErrExist) {
-			err = r.syncDir(path.Dir(dir))
-		}
-		if err != nil {
-			return pathError("create", dir, err)
-		}
-	}
-	return nil
-}
-
-// RemoveIfEmpty removes a folder, unless something is in it.
-func (r *Root) RemoveIfEmpty(physical string) {
-	if info, err := r.lstat(physical); err == nil && info.Mode.IsDir() {
-		_ = r.jail.Remove(relative(physical))
-	}
-}
-
-// RemoveAll removes a folder and all below it.
-func (r *Root) RemoveAll(physical string) error {
-	if err := r.jail.RemoveAll(relative(physical)); err != nil {
-		return pathError("remove", physical, err)
-	}
-	return nil
 }
 
 // Rename durably renames a file within its folder.
@@ -254,6 +166,9 @@ func (r *Root) Rename(physical, newName string) error {
 
 // OpenLockFile opens a file to hold a lock on, creating it if need be.
 func (r *Root) OpenLockFile(physical string, create bool) (*os.File, error) {
+	if info, err := r.lstat(physical); err == nil && !info.Mode.IsRegular() {
+		return nil, pathError("open", physical, ErrNotRegular)
+	}
 	flags := os.O_RDONLY | syscall.O_NONBLOCK
 	if create {
 		flags |= os.O_CREATE
@@ -263,15 +178,6 @@ func (r *Root) OpenLockFile(physical string, create bool) (*os.File, error) {
 		return nil, pathError("open", physical, err)
 	}
 	return file, nil
-}
-
-func (r *Root) syncDir(physical string) error {
-	dir, err := r.jail.Open(relative(physical))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
 
 func ignoreAbsent(err error) error {
