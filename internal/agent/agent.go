@@ -55,7 +55,7 @@ func New(options Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{Options: options, root: root, observer: observe.Observer{Root: root, Version: options.Version}, alive: func() {}}
+	a := &Agent{Options: options, root: root, observer: observe.Observer{Root: root, Version: options.Version}, link: link{log: options.Log}, alive: func() {}}
 	if a.source, err = locate(root, options.Config); err != nil {
 		_ = root.Close()
 		return nil, err

@@ -31,6 +31,7 @@ const (
 
 // link is the agent's connection to the cluster.
 type link struct {
+	log *zap.Logger
 	// watcher is nil in a one-shot command, which asks once instead.
 	watcher *cluster.Watcher
 	awaited bool
@@ -125,7 +126,7 @@ func (l *link) announce(ctx context.Context, snapshot *observe.Snapshot, finding
 		err = l.announcer.Announce(ctx, client, own, announce.NewReport(snapshot, l.provider, findings), time.Now())
 	}
 	if err != nil && ctx.Err() == nil {
-		l.watcher.Logger().Warn("the findings are not shown on the Node", zap.Error(err))
+		l.log.Warn("the findings are not shown on the Node", zap.Error(err))
 	}
 }
 

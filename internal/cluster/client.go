@@ -110,10 +110,6 @@ func (c *Client) redial() {
 	c.current.retire()
 }
 
-func (c *Client) open(ctx context.Context, path string, query url.Values) (io.ReadCloser, error) {
-	return c.send(ctx, Request{Method: http.MethodGet, Path: path, Query: query})
-}
-
 // Request is one call to the API server.
 type Request struct {
 	Method, Path string
@@ -123,7 +119,19 @@ type Request struct {
 	ContentType string
 }
 
-// Call makes a request and decodes the answer, which must be of the given kind.
+func read(path string, query url.Values) Request {
+	return Request{Method: http.MethodGet, Path: path, Query: query}
+}
+
+// typeMeta lets a large answer tell its kind without being parsed twice.
+type typeMeta struct {
+	Kind string `json:"kind"`
+}
+
+func (t typeMeta) kind() string { return t.Kind }
+
+// Call makes a request and decodes the answer. That must be of the given kind,
+// lest the "{}" of some other server be taken for an empty list.
 func Call[T any](ctx context.Context, c *Client, kind string, request Request) (T, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.timing.request, timeoutError(c.timing.request))
 	defer cancel()
@@ -134,9 +142,14 @@ func Call[T any](ctx context.Context, c *Client, kind string, request Request) (
 	}
 	defer body.Close()
 	data, err := io.ReadAll(io.LimitReader(body, maxAnswerSize))
-	var meta typeMeta
-	if err = cmp.Or(err, json.Unmarshal(data, &meta), json.Unmarshal(data, &object)); err != nil {
+	if err = cmp.Or(err, json.Unmarshal(data, &object)); err != nil {
 		return object, unreadable(ctx, err)
+	}
+	var meta typeMeta
+	if typed, tells := any(object).(interface{ kind() string }); tells {
+		meta.Kind = typed.kind()
+	} else {
+		_ = json.Unmarshal(data, &meta) // no kind is the wrong kind
 	}
 	if meta.Kind != kind {
 		return object, fmt.Errorf("the server's answer is not a %s", kind)
@@ -170,35 +183,6 @@ func (c *Client) send(ctx context.Context, request Request) (io.ReadCloser, erro
 		return nil, refusal(resp)
 	}
 	return resp.Body, nil
-}
-
-// answer is an API object that can say what kind it is.
-type answer interface{ kind() string }
-
-type typeMeta struct {
-	Kind string `json:"kind"`
-}
-
-func (t typeMeta) kind() string { return t.Kind }
-
-// get fetches one object. It checks the kind, lest the "{}" of some other
-// server be taken for an empty list.
-func get[T answer](ctx context.Context, c *Client, kind, path string, query url.Values) (T, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.timing.request, timeoutError(c.timing.request))
-	defer cancel()
-	var object T
-	body, err := c.open(ctx, path, query)
-	if err != nil {
-		return object, err
-	}
-	defer body.Close()
-	if err := json.NewDecoder(io.LimitReader(body, maxAnswerSize)).Decode(&object); err != nil {
-		return object, unreadable(ctx, err)
-	}
-	if object.kind() != kind {
-		return object, fmt.Errorf("the server's answer is not a %s", kind)
-	}
-	return object, nil
 }
 
 func unreadable(ctx context.Context, err error) error {

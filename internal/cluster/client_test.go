@@ -76,7 +76,7 @@ func TestNodeIsUnknownUnlessTheServerSaysOtherwise(t *testing.T) {
 		"a proxy's JSON": {http.StatusBadGateway, `{"message": "` + secret + `"}`, "502 Bad Gateway"},
 		"a redirect":     {http.StatusFound, "", "302 Found"},
 		"another server": {http.StatusOK, "{}", "not a NodeList"},
-		"cut short":      {http.StatusOK, `{"kind": "NodeList", "items": [`, "unexpected EOF"},
+		"cut short":      {http.StatusOK, `{"kind": "NodeList", "items": [`, "unexpected end"},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

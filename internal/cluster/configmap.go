@@ -21,7 +21,7 @@ func (c *Client) ConfigMap(ctx context.Context, namespace, name string) (map[str
 		}
 	}
 	path := "/api/v1/namespaces/" + namespace + "/configmaps/" + name
-	object, err := get[configMapObject](ctx, c, "ConfigMap", path, fromCache())
+	object, err := Call[configMapObject](ctx, c, "ConfigMap", read(path, fromCache()))
 	switch {
 	case IsNotFound(err):
 		return nil, nil //nolint:nilnil // a nil map reads as empty, which suits most callers

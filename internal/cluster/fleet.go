@@ -32,7 +32,7 @@ func (c *Client) NodeNamed(ctx context.Context, name string) (*Node, string, err
 	if name == "" || len(rest.IsValidPathSegmentName(name)) > 0 {
 		return nil, "", fmt.Errorf("%q is not the name of a Node", name)
 	}
-	object, err := Call[nodeObject](ctx, c, "Node", Request{Method: "GET", Path: nodesPath + "/" + url.PathEscape(name)})
+	object, err := Call[nodeObject](ctx, c, "Node", read(nodesPath+"/"+url.PathEscape(name), nil))
 	if err != nil {
 		return nil, "", fmt.Errorf("read Node %q: %w", name, err)
 	}
@@ -113,13 +113,13 @@ func (f *Fleet) watch(ctx context.Context, version string) (string, error) {
 	return version, stream.err
 }
 
-func (f *Fleet) apply(event nodeEvent) {
+func (f *Fleet) apply(event event[nodeObject]) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	switch name := event.object.Metadata.Name; event.change {
-	case "ADDED", "MODIFIED":
+	switch name := event.object.Metadata.Name; {
+	case event.hasObject():
 		f.nodes[name] = event.object.node()
-	case "DELETED":
+	case event.isDeletion():
 		delete(f.nodes, name)
 	}
 }

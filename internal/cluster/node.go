@@ -65,7 +65,7 @@ func (c *Client) listNode(ctx context.Context) (state State, version string) {
 	if c.nodeName == "" {
 		return State{Err: errNoNodeName}, ""
 	}
-	nodes, err := get[list[nodeObject]](ctx, c, "NodeList", nodesPath, fromCacheWhere("metadata.name", c.nodeName))
+	nodes, err := Call[list[nodeObject]](ctx, c, "NodeList", read(nodesPath, fromCacheWhere("metadata.name", c.nodeName)))
 	if err != nil {
 		return State{Err: fmt.Errorf("read Node %q: %w", c.nodeName, err)}, ""
 	}

@@ -47,7 +47,7 @@ func listPages[T listed, Item any](ctx context.Context, c *Client, kind, path st
 	defer cancel()
 	var items []Item
 	for {
-		page, err := get[list[T]](ctx, c, kind, path, query)
+		page, err := Call[list[T]](ctx, c, kind, read(path, query))
 		if err != nil {
 			return nil, "", err
 		}

@@ -72,7 +72,7 @@ func (s *session) attempt(ctx context.Context) (err error) {
 }
 
 func (s *session) watch(ctx context.Context) error {
-	stream, err := s.client.watchNode(ctx, s.version)
+	stream, err := s.client.watchNodes(ctx, fromCacheWhere("metadata.name", s.client.nodeName), s.version)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (s *session) watch(ctx context.Context) error {
 	return err
 }
 
-func (s *session) follow(stream *nodeStream) error {
+func (s *session) follow(stream *stream[nodeObject]) error {
 	// The server accepts a watch first, and only then replays it or refuses it.
 	caughtUp := time.NewTimer(s.timing.catchUp)
 	defer caughtUp.Stop()
@@ -107,12 +107,12 @@ func (s *session) follow(stream *nodeStream) error {
 	}
 }
 
-func (s *session) apply(event nodeEvent) {
+func (s *session) apply(event event[nodeObject]) {
 	s.version = event.object.Metadata.ResourceVersion
-	switch event.change {
-	case "ADDED", "MODIFIED":
+	switch {
+	case event.hasObject():
 		s.held = State{Node: event.object.node()}
-	case "DELETED":
+	case event.isDeletion():
 		s.held = State{Absent: true}
 	}
 }

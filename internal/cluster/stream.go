@@ -10,41 +10,44 @@ import (
 	"time"
 )
 
-// nodeStream is one watch request.
-type nodeStream struct {
+// stream is one watch request.
+type stream[T any] struct {
 	// events closes when the watch ends. Then err is nil if it ended in order.
-	events chan nodeEvent
+	events chan event[T]
 	err    error
 	cancel context.CancelCauseFunc
 }
 
-type nodeEvent struct {
+type event[T any] struct {
 	// change is ADDED, MODIFIED, DELETED or BOOKMARK.
 	change string
-	object nodeObject
+	object T
 }
 
-// watchNode streams the changes to this node's Node after a resource version.
-func (c *Client) watchNode(ctx context.Context, version string) (*nodeStream, error) {
-	return c.watchNodes(ctx, fromCacheWhere("metadata.name", c.nodeName), version)
-}
+func (e event[T]) hasObject() bool  { return e.change == "ADDED" || e.change == "MODIFIED" }
+func (e event[T]) isDeletion() bool { return e.change == "DELETED" }
 
-func (c *Client) watchNodes(ctx context.Context, query url.Values, version string) (*nodeStream, error) {
-	term := max(jitter(c.timing.watchTerm).Truncate(time.Second), time.Second)
+// watchNodes streams the changes to the Nodes that query selects, after a resource version.
+func (c *Client) watchNodes(ctx context.Context, query url.Values, version string) (*stream[nodeObject], error) {
 	query.Set("resourceVersion", version)
-	query.Set("watch", "true")
 	query.Set("allowWatchBookmarks", "true")
+	return watch[nodeObject](ctx, c, nodesPath, query)
+}
+
+func watch[T any](ctx context.Context, c *Client, collection string, query url.Values) (*stream[T], error) {
+	term := max(jitter(c.timing.watchTerm).Truncate(time.Second), time.Second)
+	query.Set("watch", "true")
 	query.Set("timeoutSeconds", strconv.Itoa(int(term.Seconds())))
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	unanswered := time.AfterFunc(c.timing.request, func() { cancel(timeoutError(c.timing.request)) })
-	body, err := c.open(ctx, nodesPath, query)
+	body, err := c.send(ctx, read(collection, query))
 	unanswered.Stop()
 	if err != nil {
 		cancel(nil)
 		return nil, err
 	}
-	stream := &nodeStream{events: make(chan nodeEvent), cancel: cancel}
+	stream := &stream[T]{events: make(chan event[T]), cancel: cancel}
 	go func() {
 		defer close(stream.events)
 		defer body.Close()
@@ -56,12 +59,12 @@ func (c *Client) watchNodes(ctx context.Context, query url.Values, version strin
 	return stream, nil
 }
 
-func (s *nodeStream) decode(ctx context.Context, body io.Reader) error {
+func (s *stream[T]) decode(ctx context.Context, body io.Reader) error {
 	limited := &io.LimitedReader{R: body}
 	decoder := json.NewDecoder(limited)
 	for {
 		limited.N = maxAnswerSize
-		// The object is a Node or a Status, whose "status" fields differ in type.
+		// The object is a T or a Status, whose "status" fields differ in type.
 		var frame struct {
 			Type   string          `json:"type"`
 			Object json.RawMessage `json:"object"`
@@ -79,7 +82,7 @@ func (s *nodeStream) decode(ctx context.Context, body io.Reader) error {
 			}
 			return &status
 		}
-		event := nodeEvent{change: frame.Type}
+		event := event[T]{change: frame.Type}
 		if err := json.Unmarshal(frame.Object, &event.object); err != nil {
 			return unreadable(ctx, err)
 		}
@@ -88,7 +91,7 @@ func (s *nodeStream) decode(ctx context.Context, body io.Reader) error {
 }
 
 // close returns once the request has ended.
-func (s *nodeStream) close() {
+func (s *stream[T]) close() {
 	s.cancel(nil)
 	for range s.events { //nolint:revive // draining frees the decoder
 	}

@@ -129,9 +129,6 @@ func (w *Watcher) State() State {
 	return w.state
 }
 
-// Logger returns the log that the watcher reports to.
-func (w *Watcher) Logger() *zap.Logger { return w.log }
-
 // Changed delivers one signal for any number of changes to State.
 func (w *Watcher) Changed() <-chan struct{} { return w.changed }
 
