@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -134,7 +135,13 @@ func TestBadOptions(t *testing.T) {
 	web := func(name, content string) export.Options {
 		return export.Options{Listen: "127.0.0.1:0", WebConfig: write(t, dir, name, content)}
 	}
+	fifo := filepath.Join(dir, "fifo")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for want, options := range map[string]export.Options{
+		"fifo: not a regular file": {Listen: "127.0.0.1:0", WebConfig: fifo},
+		"fifo: not a regular":      web("fifo.yaml", "tls_server_config: {cert_file: fifo, key_file: a.key}\n"),
 		"needs --listen":           {WebConfig: "web.yaml"},
 		"must end in .prom":        {Textfile: dir},
 		"missing port":             {Listen: "127.0.0.1"},

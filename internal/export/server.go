@@ -7,16 +7,20 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"time"
 
 	"github.com/prometheus/exporter-toolkit/web"
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
+	"go.yaml.in/yaml/v2"
+
+	"kubemoor/internal/rootfs"
 )
 
 func serve(options Options, handler http.Handler, log *zap.Logger) (stop func(), err error) {
-	if err := web.Validate(options.WebConfig); err != nil {
+	if err := validate(options.WebConfig); err != nil {
 		return nil, fmt.Errorf("read web config %q: %s", options.WebConfig, withoutValues(err.Error()))
 	}
 	listener, err := net.Listen("tcp", options.Listen)
@@ -38,6 +42,26 @@ func serve(options Options, handler http.Handler, log *zap.Logger) (stop func(),
 		_ = server.Close()
 		<-ended
 	}, nil
+}
+
+// validate looks at the files first, because the toolkit would wait on a FIFO for ever.
+func validate(webConfig string) error {
+	if webConfig == "" {
+		return nil
+	}
+	text, err := rootfs.ReadOwnFile(webConfig)
+	if err != nil {
+		return err
+	}
+	var config web.Config
+	_ = yaml.Unmarshal(text, &config) // the toolkit reports it
+	config.TLSConfig.SetDirectory(filepath.Dir(webConfig))
+	for _, name := range []string{config.TLSConfig.TLSCertPath, config.TLSConfig.TLSKeyPath, config.TLSConfig.ClientCAs} {
+		if _, err := rootfs.ReadOwnFile(name); errors.Is(err, rootfs.ErrNotRegular) || errors.Is(err, rootfs.ErrTooLarge) {
+			return err
+		}
+	}
+	return web.Validate(webConfig)
 }
 
 // withoutValues drops what the YAML parser quotes from the file, which may be a password or a key.
