@@ -26,8 +26,11 @@ type Original struct {
 
 // LoadOriginals reads the record, which is empty before the first change.
 func LoadOriginals(root *rootfs.Root) (*Originals, error) {
-	originals := &Originals{header: header{formatVersion}, Files: map[string]Original{}}
+	originals := &Originals{header: header{formatVersion}}
 	_, err := load(root, originalsFile, originals)
+	if originals.Files == nil {
+		originals.Files = map[string]Original{}
+	}
 	return originals, err
 }
 

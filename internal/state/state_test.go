@@ -122,3 +122,30 @@ func TestUnusableStateIsReportedAndKept(t *testing.T) {
 		}
 	}
 }
+
+// Whatever the files hold, a pending transaction is ended or reported, and no message quotes a backup.
+func FuzzStoredFiles(f *testing.F) {
+	sample := func(name string) string {
+		data, _ := os.ReadFile("testdata/format1/" + name)
+		return string(data)
+	}
+	f.Add(sample("state.json"), sample("journal/pending.json"), sample("originals.json"))
+	f.Add(`{"version":1}`, `{"version":1,"changes":[{"path":"/a"}],"kept":{}}`, `{"version":1,"files":null}`)
+	f.Fuzz(func(t *testing.T, current, pending, originals string) {
+		root := roottest.New(t, roottest.Files{
+			state.Dir + "/state.json": " " + current, state.Dir + "/journal/pending.json": " " + pending, state.Dir + "/originals.json": " " + originals,
+		})
+		transaction, err := state.Pending(root)
+		if err == nil && transaction.Kept == nil {
+			return
+		} else if err == nil {
+			err = lock(t, root).Finish(transaction)
+		}
+		if state.HasPending(root.View()) != (err != nil) {
+			t.Errorf("the journal and the error disagree: %v", err)
+		}
+		if err != nil && !strings.Contains(err.Error(), "is damaged") && !strings.Contains(err.Error(), "newer kubemoor") && !strings.HasPrefix(err.Error(), "encode ") {
+			t.Errorf("unexpected message: %v", err)
+		}
+	})
+}

@@ -1,8 +1,11 @@
 package proc
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"kubemoor/internal/rootfs/roottest"
 )
@@ -33,4 +36,19 @@ func TestFind(t *testing.T) {
 	if manager := found[1]; manager.Name != "kube-controller-manager" || manager.Replaced || !manager.InContainer {
 		t.Errorf("%+v", manager)
 	}
+}
+
+// Any process may name itself as it likes.
+func FuzzParseStat(f *testing.F) {
+	f.Add("kubelet", uint32(500))
+	f.Add(") Z 1 (\n", uint32(0))
+	f.Fuzz(func(t *testing.T, name string, ticks uint32) {
+		stat := fmt.Sprintf("1 (%s) S%s %d 0\n", name, strings.Repeat(" 0", 18), ticks)
+		if got, since, alive := parseStat(stat); got != name || since != time.Duration(ticks)*tick || !alive {
+			t.Errorf("%q reads as %q, %v, %v", stat, got, since, alive)
+		}
+		if _, _, alive := parseStat(stat[:len(name)+len("1 () S")]); alive {
+			t.Errorf("the start of %q reads as a process", stat)
+		}
+	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // program makes an ELF file that holds nothing but this read-only data.
-func program(t *testing.T, data string) string {
+func program(t testing.TB, data string) string {
 	t.Helper()
 	const names, headers = "\x00.rodata\x00", 4 * 64
 	var file bytes.Buffer
@@ -46,6 +46,17 @@ func TestDetect(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
+}
+
+// A half-written or foreign file may stand where the kubelet should.
+func FuzzScan(f *testing.F) {
+	f.Add([]byte(program(f, "\x00v1.34.3\x00\x00v1.34.3\x00")))
+	f.Add([]byte("#!/bin/sh\n"))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if version, found := Scan(bytes.NewReader(file), ""); found != version.Known() || found && bytes.Count(file, []byte("\x00v1.")) < 2 {
+			t.Errorf("got %v, %v", version, found)
+		}
+	})
 }
 
 func TestAStampAtABufferEdgeCountsOnce(t *testing.T) {

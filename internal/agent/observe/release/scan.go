@@ -18,11 +18,16 @@ const maxStamp = 128
 // no marker it must be stamped twice, as Kubernetes' build does.
 func Scan(binary io.ReaderAt, marker string) (catalog.Version, bool) {
 	file, err := elf.NewFile(binary)
-	if err != nil || file.Section(".rodata") == nil {
+	if err != nil {
+		return catalog.Version{}, false
+	}
+	data := file.Section(".rodata")
+	// No linker compresses it, and unpacking has no bound.
+	if data == nil || data.Flags&elf.SHF_COMPRESSED != 0 {
 		return catalog.Version{}, false
 	}
 	var found []catalog.Version
-	for stamp, count := range countStamps(file.Section(".rodata").Open()) {
+	for stamp, count := range countStamps(data.Open()) {
 		if version, err := catalog.ParseVersion(stamp); err == nil && strings.Contains(stamp, marker) && (marker != "" || count > 1) {
 			found = append(found, version)
 		}
