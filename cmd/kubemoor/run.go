@@ -8,22 +8,19 @@ import (
 	"go.uber.org/zap"
 
 	"kubemoor/internal/agent"
-	"kubemoor/internal/export"
 )
 
 func newRun() *cobra.Command {
 	var options agent.RunOptions
-	var exporting export.Options
 	c := newNodeCommand("run", "Watch the node, repair drift and serve metrics", func(c *nodeCommand, node *agent.Agent) error {
 		if options.Interval < time.Second {
 			return errors.New("--interval must be at least 1s")
 		}
-		options.Listen, options.WebConfig, options.Textfile = exporting.Listen, exporting.WebConfig, exporting.Textfile
 		return node.Run(c.Context(), options)
 	})
 	format, level := newChoice("json", "text"), newChoice("info", "debug", "warn", "error")
 	c.log = func() *zap.Logger { return daemonLog(format.value, level.value) }
-	exporting.AddFlags(c.Flags())
+	options.Export.AddFlags(c.Flags())
 	c.Flags().BoolVar(&options.Observe, "observe", false, "only report, whatever the intent's mode")
 	c.Flags().DurationVar(&options.Interval, "interval", 5*time.Minute, "the time between full checks when no change is seen")
 	c.Flags().Var(format, "log-format", "the log format")

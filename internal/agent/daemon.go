@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -12,8 +13,21 @@ import (
 	"kubemoor/internal/agent/observe/watch"
 	"kubemoor/internal/agent/report/metrics"
 	"kubemoor/internal/cluster"
+	"kubemoor/internal/export"
 	"kubemoor/internal/model/finding"
 )
+
+// RunOptions are the flags of the daemon.
+type RunOptions struct {
+	Export export.Options
+	// Observe keeps the daemon from writing, whatever the intent says.
+	Observe bool
+	// Interval is the time between full checks when nothing is seen to change.
+	Interval time.Duration
+}
+
+// tidyDelay outlasts a burst of passes, such as a repair and the look at its result.
+const tidyDelay = time.Second
 
 // daemon repeats the pipeline whenever one of its inputs changes.
 type daemon struct {
@@ -52,7 +66,7 @@ func (a *Agent) Run(ctx context.Context, options RunOptions) error {
 	defer background.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stop, err := d.export(ctx)
+	stop, err := d.export()
 	if err != nil {
 		return err
 	}
@@ -72,6 +86,9 @@ func (a *Agent) Run(ctx context.Context, options RunOptions) error {
 func (d *daemon) loop(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	// The next pass may be minutes away, and the runtime would keep this one's garbage until then.
+	tidy := time.AfterFunc(tidyDelay, debug.FreeOSMemory)
+	defer tidy.Stop()
 	for {
 		select {
 		case <-ctx.Done():
@@ -83,6 +100,7 @@ func (d *daemon) loop(ctx context.Context) {
 		d.pulse.beat()
 		next := d.reconcile(ctx)
 		d.pulse.rest()
+		tidy.Reset(tidyDelay)
 		// Jitter keeps a fleet that started together from checking together.
 		timer.Reset(next + rand.N(next/10+1))
 	}

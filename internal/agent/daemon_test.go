@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"kubemoor/internal/agent"
+	"kubemoor/internal/export"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/rootfs/roottest"
@@ -54,7 +55,7 @@ func startDaemon(t *testing.T, root *rootfs.Root, config string, observe bool) *
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() {
-		ended <- node.Run(ctx, agent.RunOptions{Listen: "127.0.0.1:0", Observe: observe, Interval: time.Hour})
+		ended <- node.Run(ctx, agent.RunOptions{Export: export.Options{Listen: "127.0.0.1:0"}, Observe: observe, Interval: time.Hour})
 	}()
 	d := &daemon{t: t, root: root, logs: logs, stop: sync.OnceFunc(func() {
 		cancel()

@@ -23,11 +23,13 @@ const soon = 2 * time.Second
 func (d *daemon) reconcile(ctx context.Context) time.Duration {
 	defer d.pulse.ready()
 	began := time.Now()
-	change, again, err := d.examine(ctx)
+	view := d.root.View()
+	sources := d.source.view(view)
+	change, err := d.examine(ctx, view, sources)
 	if err != nil {
 		unrecognized := finding.Fail(finding.NodeUnrecognized, rootfs.Place{}, err.Error(), "Check --root, and that the unit is installed.")
 		d.link.announce(ctx, nil, d.publish(nil, finding.List{unrecognized}, false))
-		return d.nextLook(nil, again, began)
+		return d.nextLook(nil, d.follow(view, sources), began)
 	}
 	enforcing, obstacles := d.mayEnforce(change), finding.List(nil)
 	// Another writer, such as kubemoor apply, may be in the middle of a change.
@@ -43,14 +45,11 @@ func (d *daemon) reconcile(ctx context.Context) time.Duration {
 	if len(d.failure) == 0 && len(obstacles) == 0 && (!enforcing || len(change.Plan.Refusals) == 0) {
 		d.metrics.Reconciled(time.Now())
 	}
-	return d.nextLook(change, again, began)
+	return d.nextLook(change, d.follow(view, sources), began)
 }
 
-// examine assesses and plans, then watches whatever that has looked at. It
-// reports whether a change may have slipped in before a watch was set.
-func (d *daemon) examine(ctx context.Context) (change *Change, again bool, err error) {
-	view := d.root.View()
-	sources := d.source.view(view)
+// examine assesses and plans.
+func (d *daemon) examine(ctx context.Context, view, sources *rootfs.View) (*Change, error) {
 	in, problems, _ := d.source.read(sources, false) // it fails only if required
 	if len(problems) == 0 {
 		d.lastGood = in
@@ -58,24 +57,33 @@ func (d *daemon) examine(ctx context.Context) (change *Change, again bool, err e
 		d.lastGood, _ = accepted(view)
 	}
 	assessment, err := d.assess(ctx, view, sources, d.lastGood, problems)
-	if err == nil {
-		if assessment.Want != nil && !d.Observe && assessment.Want.Intent.Mode != intent.Observe {
-			d.noteCrashLoop(ctx, assessment.Snapshot)
-		}
-		if change = assessment.plan(plan.Options{}); change.Want != nil {
-			d.backoff.follow(change.Want.Intent)
-			d.backoff.check(change, time.Now())
-		}
+	if err != nil {
+		return nil, err
 	}
+	if assessment.Want != nil && !d.Observe && assessment.Want.Intent.Mode != intent.Observe {
+		d.noteCrashLoop(ctx, assessment.Snapshot)
+	}
+	change := assessment.plan(plan.Options{})
+	if change.Want != nil {
+		d.backoff.follow(change.Want.Intent)
+		d.backoff.check(change, time.Now())
+	}
+	return change, nil
+}
+
+// follow watches whatever a pass has looked at. It reports whether a change may
+// have slipped in before a watch was set. A pass that acts needs none of this,
+// as another follows at once.
+func (d *daemon) follow(view, sources *rootfs.View) bool {
 	trees := []watch.Tree{{Dir: d.root.Dir(), Inputs: view.Inputs()}}
 	if sources != view {
 		trees = append(trees, watch.Tree{Dir: d.source.root.Dir(), Inputs: sources.Inputs()})
 	}
-	again, watchErr := d.files.Follow(trees...)
-	if watchErr != nil {
-		d.Log.Warn("some files are not watched; the full check still covers them", zap.Error(watchErr))
+	again, err := d.files.Follow(trees...)
+	if err != nil {
+		d.Log.Warn("some files are not watched; the full check still covers them", zap.Error(err))
 	}
-	return change, again, err
+	return again
 }
 
 func (d *daemon) nextLook(change *Change, again bool, began time.Time) time.Duration {
