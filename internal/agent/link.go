@@ -21,8 +21,8 @@ import (
 const (
 	// closeLook is how often the cluster is surveyed while the answer matters.
 	closeLook = 15 * time.Second
-	// idleLook is the least time between surveys otherwise; jitter doubles it at most.
-	idleLook = time.Hour
+	// IdleLook is the least time between surveys otherwise; jitter doubles it at most.
+	IdleLook = time.Hour
 	// doubtfulLook takes its place after an answer that may not last.
 	doubtfulLook = 5 * time.Minute
 	// firstAnswer is how long a new watch gets before the node is judged without it.
@@ -97,7 +97,7 @@ func (l *link) survey(ctx context.Context, options cluster.Options, snapshot *ob
 		return
 	}
 	l.facts = survey.Take(ctx, client, snapshot.Config, tainted, snapshot.Now)
-	idle := idleLook
+	idle := IdleLook
 	if l.facts.Transient || !tainted && len(cause.Of(snapshot.Node.Node, cause.Expectation(diagnose.Expect(snapshot)), l.facts, snapshot.Now)) > 0 {
 		idle = doubtfulLook
 	}

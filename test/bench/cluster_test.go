@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -83,6 +84,7 @@ func (c *apiCluster) grow(t *testing.T, count int) {
 
 type request struct {
 	Verb, UserAgent, RequestURI string
+	ObjectRef                   struct{ Resource string }
 	User                        struct{ Username string }
 	RequestReceivedTimestamp    time.Time
 }
@@ -102,15 +104,35 @@ func (c *apiCluster) requests(t *testing.T, from, to time.Time, keep func(reques
 	return kept
 }
 
-// nodeWatches is how many watches on Nodes the server's metrics show open.
-func (c *apiCluster) nodeWatches(t *testing.T) (open float64) {
+// metricSum adds up the server's series of one name whose labels match.
+func (c *apiCluster) metricSum(t *testing.T, name, labels string) (sum float64) {
 	t.Helper()
 	page, err := c.Do(http.MethodGet, "/metrics", "")
 	check(t, err)
-	for line := range strings.Lines(string(page)) {
-		if strings.HasPrefix(line, "apiserver_longrunning_requests{") && strings.Contains(line, `resource="nodes"`) && strings.Contains(line, `verb="WATCH"`) {
-			open += decode[float64](t, line[strings.LastIndex(line, " "):])
-		}
+	for _, series := range regexp.MustCompile(`(?m)^`+name+`\{.*`+labels+`.*\} (.*)$`).FindAllStringSubmatch(string(page), -1) {
+		sum += decode[float64](t, series[len(series)-1])
 	}
-	return open
+	return sum
+}
+
+// nodeWatches is how many watches on Nodes the server's metrics show open.
+func (c *apiCluster) nodeWatches(t *testing.T) float64 {
+	return c.metricSum(t, "apiserver_longrunning_requests", `resource="nodes".*verb="WATCH"`)
+}
+
+// agentResources are all that an idle agent could ask for.
+const agentResources = "nodes|pods|leases|events|daemonsets"
+
+type totals struct{ reads, writes float64 }
+
+func (t totals) minus(earlier totals) totals {
+	return totals{t.reads - earlier.reads, t.writes - earlier.writes}
+}
+
+// requestTotals is what the server's metrics count for those resources. They do not tell clients apart.
+func (c *apiCluster) requestTotals(t *testing.T) totals {
+	sum := func(verbs string) float64 {
+		return c.metricSum(t, "apiserver_request_total", `resource="(`+agentResources+`)".*verb="(`+verbs+`)"`)
+	}
+	return totals{sum("GET|LIST|WATCH"), sum("POST|PUT|PATCH|APPLY|DELETE")}
 }

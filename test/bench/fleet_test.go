@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"kubemoor/internal/agent"
 	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/cluster"
 	"kubemoor/internal/model/node"
@@ -24,8 +25,8 @@ const (
 	fleetAgent = "bench-fleet"
 	// The Nodes before this one are the workers'.
 	firstClient = 2
-	// surveyEvery is the mean time between an idle daemon's surveys: idleLook and its jitter.
-	surveyEvery  = 90 * time.Minute
+	// surveyEvery is the mean time between an idle daemon's surveys, jitter included.
+	surveyEvery  = agent.IdleLook * 3 / 2
 	largestFleet = 5000
 )
 
@@ -148,6 +149,17 @@ func (f *fleet) reportIdle(w *worker, began, ended time.Time) {
 	scale := largestFleet / clients
 	results.add(row{what: fmt.Sprintf("Extrapolated to %d clients", largestFleet), ours: fmt.Sprintf("%s watches, %s reads/s, %s writes/s",
 		number(watches*scale), number(readsPerSecond*largestFleet), number(writes*scale/span.Seconds()))})
+}
+
+// reportCounted sets the server's own totals beside the audit log, which says whose they are.
+func (f *fleet) reportCounted(counted totals, began, ended time.Time) {
+	_, othersWrites := tally(f.api.requests(f.t, began, ended, func(r request) bool {
+		return !isFromFleet(r) && !strings.HasPrefix(r.UserAgent, "kubemoor") && slices.Contains(strings.Split(agentResources, "|"), r.ObjectRef.Resource)
+	}))
+	results.bound("By `apiserver_request_total`: everyone's reads, per client and 5 minutes",
+		figure{value: counted.reads / float64(fleetSize) * 5 / ended.Sub(began).Minutes()}, "", 1)
+	results.add(row{what: "By `apiserver_request_total`: everyone's writes", ours: number(counted.writes),
+		peer: "by the kubelets and the server itself: " + number(othersWrites)})
 }
 
 // meanWatchTerm is how many seconds the clients have asked the server to keep a watch open.

@@ -50,6 +50,7 @@ func measureIdle(t *testing.T, api *apiCluster, w *worker, withFleet bool, meanw
 	peer := "node_exporter " + startExporter(t, w)
 	undisturbed := w.NotRestarted("kubemoor")
 	w.WriteFile("/root/scrape.sh", scrapeScript)
+	countedBefore := api.requestTotals(t)
 	oursBefore, peerBefore, began := w.usage(t, "kubemoor"), w.usage(t, "exporter"), time.Now()
 	w.StartService("scrape", fmt.Sprintf("[Service]\nExecStart=/bin/sh -e /root/scrape.sh %d %.0f %d %d\n",
 		int(idleWindow/scrapeInterval), scrapeInterval.Seconds(), w.Unit("kubemoor").MainPID, w.Unit("exporter").MainPID))
@@ -60,6 +61,7 @@ func measureIdle(t *testing.T, api *apiCluster, w *worker, withFleet bool, meanw
 	time.Sleep(time.Until(began.Add(idleWindow)))
 	w.Eventually("every scrape has succeeded", func() error { return w.Try("ls", "/run/scraped").Err() })
 	oursAfter, peerAfter, ended := w.usage(t, "kubemoor"), w.usage(t, "exporter"), time.Now()
+	counted := api.requestTotals(t).minus(countedBefore)
 	w.Require("the daemon ran throughout", undisturbed)
 	w.Require("it is connected", w.metricIs("node_known", 1))
 
@@ -69,10 +71,13 @@ func measureIdle(t *testing.T, api *apiCluster, w *worker, withFleet bool, meanw
 		ours, theirs = append(ours, decode[float64](t, kib[0])/1024), append(theirs, decode[float64](t, kib[1])/1024)
 	}
 	results.compare(t, "Resident memory, highest", figure{percentile(ours, 100), "MiB", ""}, figure{percentile(theirs, 100), "MiB", peer}, 1)
+	results.add(row{what: "Of that, not mapped from a file, at the end",
+		ours: figure{oursAfter.AnonymousMiB, "MiB", ""}.String(), peer: figure{peerAfter.AnonymousMiB, "MiB", peer}.String()})
 	results.compare(t, fmt.Sprintf("CPU in %.0f s", idleWindow.Seconds()), milliseconds(oursAfter.CPUSeconds-oursBefore.CPUSeconds, ""),
 		milliseconds(peerAfter.CPUSeconds-peerBefore.CPUSeconds, peer), 0.25)
 	if withFleet {
 		clients.reportIdle(w, began, ended)
+		clients.reportCounted(counted, began, ended)
 		clients.reportRestart()
 		clients.stop()
 	}

@@ -48,21 +48,39 @@ func (i inotify) awaitQuiet(period time.Duration) {
 	}
 }
 
-// repairs holds seconds until the file was right: from the edit, and from the end of any settling delay.
-type repairs struct{ Total, Work []float64 }
+// repairs holds seconds until the file was right: from the edit, and from the end
+// of any settling delay. Stages holds those from that end to each mark.
+type repairs struct {
+	Total, Work []float64
+	Stages      [][]float64
+}
 
-// timeRepairs takes the opening of the intent, which begins each pass, as the end of the settling delay.
-func timeRepairs(count int, file, intent string) (result repairs) {
+// timeRepairs takes the opening of the intent, which begins each pass, as the end
+// of the settling delay. A new file in each of the folders, in turn, marks a stage.
+func timeRepairs(count int, file, intent string, folders []string) (result repairs) {
 	passes, renames := watch(intent, unix.IN_OPEN), watch(filepath.Dir(file), unix.IN_MOVED_TO)
+	var marks []inotify
+	for _, folder := range folders {
+		marks, result.Stages = append(marks, watch(folder, unix.IN_CREATE)), append(result.Stages, nil)
+	}
 	for edit := range count {
 		passes.awaitQuiet(rest)
 		renames.awaitQuiet(0)
+		for _, mark := range marks {
+			mark.awaitQuiet(0)
+		}
 		edited := time.Now()
 		check(os.WriteFile(file, []byte(spoiled), 0o644))
 		if !passes.await(time.Minute) {
 			log.Fatalf("edit %d of %s was not noticed", edit, file)
 		}
 		began := time.Now()
+		for i, mark := range marks {
+			if !mark.await(time.Minute) {
+				log.Fatalf("edit %d of %s made no file in %s", edit, file, folders[i])
+			}
+			result.Stages[i] = append(result.Stages[i], time.Since(began).Seconds())
+		}
 		for {
 			if !renames.await(time.Minute) {
 				log.Fatalf("edit %d of %s was not repaired", edit, file)

@@ -3,10 +3,10 @@
 // Command probe measures from a small process of its own, so that neither entering
 // a node nor the test's memory counts. Results are JSON on standard output.
 //
-//	probe time RUNS PROGRAM [ARG]...   time a command, after one run to warm up
-//	probe edit COUNT FILE INTENT       spoil FILE, and time its repair
-//	probe restore FILE INTENT          the least that a repairing daemon could do
-//	probe storm COUNT FILE...          overwrite the files COUNT times in all
+//	probe time RUNS PROGRAM [ARG]...          time a command, after one run to warm up
+//	probe edit COUNT FILE INTENT [FOLDER]...  spoil FILE, and time its repair
+//	probe restore FILE INTENT                 the least that a repairing daemon could do
+//	probe storm COUNT FILE...                 overwrite the files COUNT times in all
 package main
 
 import (
@@ -26,7 +26,7 @@ func main() {
 	case "time":
 		check(json.NewEncoder(os.Stdout).Encode(timeCommand(must(strconv.Atoi(args[0])), args[1:])))
 	case "edit":
-		check(json.NewEncoder(os.Stdout).Encode(timeRepairs(must(strconv.Atoi(args[0])), args[1], args[2])))
+		check(json.NewEncoder(os.Stdout).Encode(timeRepairs(must(strconv.Atoi(args[0])), args[1], args[2], args[3:])))
 	case "restore":
 		restore(args[0], args[1])
 	case "storm":

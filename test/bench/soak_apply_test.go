@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -41,14 +42,19 @@ func (k killer) after(root tree, delay time.Duration) bool {
 	return err != nil
 }
 
-func TestSoakKills(t *testing.T) {
-	t.Parallel()
-	kill, random := killer{t, buildProgram(t, "../e2e/testdata/killat")}, rand.New(rand.NewPCG(1, 2))
-	// The change edits a file, replaces one, and creates one in new folders.
+// filesToChange make apply edit a file, replace one, and create one in new folders.
+func filesToChange() map[string]string {
 	files := workerFiles()
 	files[cloudConfig] = "[Global]\nauth-url=https://old.invalid/v3\n"
 	files[intentFile] += "files: [{path: /etc/site/new/token, fromFile: token}]\n"
 	files["/etc/kubemoor/token"] = "made up\n"
+	return files
+}
+
+func TestSoakKills(t *testing.T) {
+	t.Parallel()
+	kill, random := killer{t, buildProgram(t, "../e2e/testdata/killat")}, rand.New(rand.NewPCG(1, 2))
+	files := filesToChange()
 	sample := newTree(t, files)
 	allOld, began := sample.read(t), time.Now()
 	output(t, sample.command("apply")...)
@@ -99,4 +105,34 @@ func isMixed(t *testing.T, round int, left, allOld, allNew map[string]string) bo
 		}
 	}
 	return !maps.Equal(left, allOld) && !maps.Equal(left, allNew)
+}
+
+func TestSoakTwoAtOnce(t *testing.T) {
+	t.Parallel()
+	files := filesToChange()
+	sample := newTree(t, files)
+	allOld := sample.read(t)
+	output(t, sample.command("apply")...)
+	allNew, random := sample.read(t), rand.New(rand.NewPCG(3, 4))
+	for round := range size(300, 10) {
+		root, delay := newTree(t, files), time.Duration(random.IntN(3)*random.IntN(10))*time.Millisecond
+		var applies sync.WaitGroup
+		for i := range 2 {
+			applies.Go(func() {
+				time.Sleep(time.Duration(i) * delay)
+				command := root.command("apply")
+				if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
+					t.Errorf("round %d, %v apart: %v\n%s", round, delay, err, out)
+				}
+			})
+		}
+		applies.Wait()
+		applied := root.read(t)
+		// One rollback undoes it all only if the change was made once.
+		output(t, root.command("rollback")...)
+		if diff := cmp.Diff(allNew, applied) + cmp.Diff(allOld, root.read(t)); diff != "" {
+			t.Fatalf("round %d, %v apart (-want +got):\n%s", round, delay, diff)
+		}
+		check(t, os.RemoveAll(string(root)))
+	}
 }
