@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"time"
 
 	"kubemoor/internal/agent/apply"
@@ -101,7 +102,7 @@ func (a *Agent) converge(ctx context.Context, wait time.Duration, mayRestart boo
 	if recovery.Restarted {
 		applier.Settle(ctx)
 	}
-	if pending || recovered || state.ChangedSince(change.Snapshot.View) || time.Since(asked) > time.Second {
+	if pending || recovered || change.isStale() || time.Since(asked) > time.Second {
 		if change, err = makePlan(); err != nil {
 			return change, err
 		}
@@ -112,6 +113,15 @@ func (a *Agent) converge(ctx context.Context, wait time.Duration, mayRestart boo
 	}
 	change.Outcome.Warnings = append(recovery.Warnings, change.Outcome.Warnings...)
 	return change, err
+}
+
+// isStale reports whether the state, or a file to be edited, is no longer as the plan found it.
+func (c *Change) isStale() bool {
+	now := c.Snapshot.View.Root().View()
+	return state.ChangedSince(c.Snapshot.View) || slices.ContainsFunc(c.Plan.Changes(), func(edit rootfs.Change) bool {
+		current, err := now.Content(edit.Path)
+		return err == nil && !current.Equal(edit.Before)
+	})
 }
 
 func checkAsIn(in *intent.Intent, applier *apply.Applier) {

@@ -111,7 +111,7 @@ func (d *daemon) make(ctx context.Context, change *Change) bool {
 		planned = true
 		return change, nil
 	})
-	if ctx.Err() == nil && !errors.Is(err, errStale) {
+	if ctx.Err() == nil && (!errors.Is(err, errStale) || !change.Snapshot.Interrupted) {
 		d.account(change, err)
 	}
 	change.succeeded = err == nil
@@ -154,7 +154,7 @@ func (d *daemon) account(change *Change, err error) {
 		d.backoff.record(change, time.Now())
 	}
 	// Someone else is writing: look again in a moment.
-	if errors.Is(err, state.ErrBusy) || errors.Is(err, rootfs.ErrChanged) {
+	if errors.Is(err, state.ErrBusy) || errors.Is(err, rootfs.ErrChanged) || errors.Is(err, errStale) {
 		d.retryAt = time.Now().Add(healthPoll)
 		return
 	}

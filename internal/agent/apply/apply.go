@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -88,6 +89,9 @@ func (a *Applier) Apply(ctx context.Context, p *plan.Plan, wants []node.Want, be
 
 	var outcome Outcome
 	err := a.makeStages(ctx, p, wants, before, transaction, &outcome)
+	if err != nil {
+		a.dropUnmade(transaction, outcome, err)
+	}
 	var stillBroken error
 	if _, unhealthy := errors.AsType[*UnhealthyError](err); unhealthy && p.WasBroken && p.Stages[0].Restart {
 		stillBroken = fmt.Errorf("%w; the new files of %s stay, since it could not start with the old ones", err, p.Unit)
@@ -100,6 +104,20 @@ func (a *Applier) Apply(ctx context.Context, p *plan.Plan, wants []node.Want, be
 		return outcome, a.fail(ctx, transaction, before, &outcome, err)
 	}
 	return outcome, errors.Join(stillBroken, a.finish(transaction))
+}
+
+// dropUnmade keeps an undo away from the files that a transaction never wrote:
+// someone else may have made the very same edit.
+func (a *Applier) dropUnmade(transaction *state.Transaction, outcome Outcome, cause error) {
+	made := len(outcome.Written)
+	// A write can also fail after its rename.
+	if _, inWrite := errors.AsType[*fs.PathError](cause); inWrite && !errors.Is(cause, rootfs.ErrChanged) {
+		made++
+	}
+	if made < len(transaction.Changes) {
+		transaction.Changes = transaction.Changes[:made]
+		_ = a.Store.Begin(transaction) // the undo matters more than its record
+	}
 }
 
 // cutBack undoes all but the first changes. The rest is for a later plan to try alone.

@@ -3,6 +3,7 @@ package apply_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -194,6 +195,27 @@ func TestEditBetweenPlanAndWriteUndoesTheRest(t *testing.T) {
 		t.Errorf("%v; the manifest is\n%s", err, m.read(plantest.Manifest))
 	}
 	m.requireAsAtFirst(0)
+}
+
+func TestTheSameEditBySomeoneElseIsNotUndone(t *testing.T) {
+	for name, c := range map[string]struct {
+		intent  string
+		options plan.Options
+		theirs  string
+	}{
+		"just before our write":      {"provider: other", plan.Options{NoRestart: true}, plantest.EnvFile},
+		"in a stage that never came": {"provider: other\nnodeIP: " + badIP, plan.Options{}, plantest.Manifest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, plantest.ControllerManager("--v=2"))
+			p, run := m.prepare(c.intent, c.options)
+			change := p.Changes()[slices.IndexFunc(p.Changes(), func(change rootfs.Change) bool { return change.Path == c.theirs })]
+			m.must(apply.Outcome{}, m.Root.Swap(change))
+			if _, err := run(t.Context()); err == nil || m.read(c.theirs) != string(change.After.Data) || state.HasPending(m.Root.View()) {
+				t.Errorf("%v; the file is\n%s", err, m.read(c.theirs))
+			}
+		})
+	}
 }
 
 func TestPodThatDoesNotComeBack(t *testing.T) {

@@ -64,7 +64,9 @@ func (a *Applier) rewrite(ctx context.Context, transaction *state.Transaction, e
 	var outcome Outcome
 	err := a.Store.Begin(transaction)
 	if err == nil {
-		err = a.write(transaction.Changes, &outcome)
+		if err = a.write(transaction.Changes, &outcome); err != nil {
+			a.dropUnmade(transaction, outcome, err)
+		}
 	}
 	if err == nil {
 		for _, dir := range slices.Backward(emptied) {
