@@ -2,9 +2,11 @@
 package redact
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // Mask stands in for a secret.
@@ -22,8 +24,9 @@ var (
 	// A word goes on through its quoted parts.
 	word = lazily(`^(?:"(?:[^"\\]|\\(?s:.))*"|'[^']*'|\\(?s:.)|\S)+`)
 	// An item is a quoted word that is known to end with its quote.
-	item     = lazily(`^("(?:[^"\\]|\\.)*"|'[^']*')[,\]}]`)
-	harmless = lazily(`^["']?(?:true|false)?(?:["',\]}]*(?:\s|$)|["'][,\]}])`)
+	item         = lazily(`^("(?:[^"\\]|\\.)*"|'[^']*')[,\]}]`)
+	variableName = lazily(`^["']?[\w.-]+`)
+	harmless     = lazily(`^["']?(?:true|false)?(?:["',\]}]*(?:\s|$)|["'][,\]}])`)
 )
 
 // isSecret reports whether a flag, key or variable holds a secret itself,
@@ -39,7 +42,10 @@ func isSecret(name, text string) bool {
 	if strings.Contains(name, "requestheader") || strings.HasSuffix(name, "-key") && isPath {
 		return false
 	}
-	for _, part := range []string{"token", "passw", "secret", "credential", "-key", "apikey", "-auth", "header", "datastore-endpoint"} {
+	for _, part := range []string{
+		"token", "passw", "secret", "credential", "-auth", "header", "datastore-endpoint",
+		"passphrase", "-key", "apikey", "accesskey", "privatekey", "certificatekey",
+	} {
 		if strings.Contains(name, part) {
 			return true
 		}
@@ -59,7 +65,7 @@ func Setting(name, text string) string {
 // file. It keeps every line break.
 func Line(text string) string {
 	var shown strings.Builder
-	done := 0
+	done, variable := 0, ""
 	for from := 0; ; {
 		match := assignment().FindStringSubmatchIndex(text[from:])
 		if match == nil {
@@ -68,6 +74,13 @@ func Line(text string) string {
 		start, name, separator := from+match[2], text[from+match[2]:from+match[3]], text[from+match[4]:from+match[5]]
 		from += match[1]
 		rest := text[from:]
+		// A pod's variable has its name in one field and its value in the next.
+		switch name {
+		case "name":
+			variable = variableName().FindString(rest)
+		case "value":
+			name, variable = cmp.Or(variable, name), ""
+		}
 		isNextFlag := strings.HasPrefix(strings.TrimLeft(rest, `"'`), "--")
 		if !isSecret(name, rest) || !strings.ContainsAny(separator, "=:") && (name[0] != '-' || isNextFlag) {
 			continue
@@ -106,8 +119,10 @@ func secretLength(before, separator, rest string) int {
 		return len(word().FindString(rest))
 	}
 	end := 0
-	for end < len(rest) && rest[end] != '\n' && rest[end] != '\r' && !strings.HasPrefix(rest[end:], " --") {
+	for end < len(rest) && rest[end] != '\n' && rest[end] != '\r' {
 		switch c := rest[end]; {
+		case strings.HasPrefix(rest[end:], " --") && !strings.Contains(separator, ":"):
+			return end
 		case c == quote && (end+1 == len(rest) || strings.ContainsAny(rest[end+1:end+2], " \r\n,]}")):
 			return end
 		case quote == 0 && c != ' ':
@@ -123,19 +138,34 @@ func secretLength(before, separator, rest string) int {
 
 // continuation says how much of rest lies on lines indented below the YAML key that follows before.
 func continuation(before, rest string) (length int) {
-	indent := len(before) - len(strings.TrimRight(before, " "))
+	indent := len(before) - len(strings.TrimRight(before, " -"))
 	if lead := before[:len(before)-indent]; lead != "" && !strings.HasSuffix(lead, "\n") {
 		return 0
 	}
+	deeper := strings.Repeat(" ", indent+1)
 	for {
-		line, isNext := strings.CutPrefix(strings.TrimPrefix(rest[length:], "\r"), "\n"+strings.Repeat(" ", indent+1))
-		if !isNext {
+		next := strings.TrimLeft(rest[length:], "\r\n") // an empty line does not end the value
+		if len(next) == len(rest[length:]) || !strings.HasPrefix(next, deeper) {
 			return length
 		}
-		end := strings.IndexAny(line, "\r\n")
+		end := strings.IndexAny(next, "\r\n")
 		if end < 0 {
 			return len(rest)
 		}
-		length = len(rest) - len(line) + end
+		length = len(rest) - len(next) + end
 	}
+}
+
+// Path drops what a path may have swallowed: the next setting, through a
+// continued line, or the file's content, pasted where its name belongs.
+func Path(name string) string {
+	const longestLikely = 200
+	end := strings.IndexFunc(name, func(r rune) bool { return strings.ContainsRune(`= "{`, r) || !unicode.IsPrint(r) })
+	switch {
+	case end >= 0 && end <= longestLikely:
+		return name[:end] + "..."
+	case len(name) > longestLikely:
+		return "a very long path"
+	}
+	return name
 }

@@ -1,33 +1,40 @@
 package redact
 
 import (
+	"strconv"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 )
 
 func TestSecretsAreMasked(t *testing.T) {
 	for text, want := range map[string]string{
-		`token: planted`:                                      `token: *`,
-		`token: planted planted # planted`:                    `token: *`,
-		"agent-token: 'planted '' planted'\r\nb: c":           "agent-token: *\r\nb: c",
-		"token: >-\n  planted\n  planted\nb: c":               "token: *\n\n\nb: c",
-		"token:\n  planted\nb: c":                             "token:*\n\nb: c",
-		`{"token":"planted","a":"b"}`:                         `{"token":*,"a":"b"}`,
-		`{"aadClientSecret": "planted\"planted", "a": 1}`:     `{"aadClientSecret": *, "a": 1}`,
-		`K3S_TOKEN=planted planted`:                           `K3S_TOKEN=*`,
-		`export OS_PASSWORD='planted planted'`:                `export OS_PASSWORD=*`,
-		"PASSWORD=\"planted\nplanted\"\nA=b":                  "PASSWORD=*\n\nA=b",
-		`Environment="AWS_SECRET_ACCESS_KEY=/planted" "A=b"`:  `Environment="AWS_SECRET_ACCESS_KEY=*" "A=b"`,
-		`Environment="K3S_TOKEN=planted planted"`:             `Environment="K3S_TOKEN=*"`,
-		`ARGS="--token=planted --cloud-provider=external"`:    `ARGS="--token=* --cloud-provider=external"`,
-		`ExecStart=k3s server -t planted --token planted --a`: `ExecStart=k3s server -t * --token * --a`,
-		"\t'--token' \\\n\t'planted' \\\n\t'--a'":             "\t'--token' \\\n\t* \\\n\t'--a'",
-		`args: ["--token", "planted", "--a=b"]`:               `args: ["--token", *, "--a=b"]`,
-		`args: ["--token=planted planted","--a=b"]`:           `args: ["--token=*","--a=b"]`,
-		"- --token\n- planted\n- --a=b":                       "- --token\n- *\n- --a=b",
-		`--datastore-endpoint=mysql://u:planted@tcp(h)/d`:     `--datastore-endpoint=*`,
-		`HTTPS_PROXY=http://u:planted/planted@proxy:3128`:     `HTTPS_PROXY=http://*@proxy:3128`,
-		`url: https://planted@example.test/`:                  `url: https://*@example.test/`,
+		`token: planted`:                                                    `token: *`,
+		`token: planted planted # planted`:                                  `token: *`,
+		"agent-token: 'planted '' planted'\r\nb: c":                         "agent-token: *\r\nb: c",
+		"token: >-\n  planted\n  planted\nb: c":                             "token: *\n\n\nb: c",
+		"token:\n  planted\nb: c":                                           "token:*\n\nb: c",
+		`{"token":"planted","a":"b"}`:                                       `{"token":*,"a":"b"}`,
+		`{"aadClientSecret": "planted\"planted", "a": 1}`:                   `{"aadClientSecret": *, "a": 1}`,
+		`K3S_TOKEN=planted planted`:                                         `K3S_TOKEN=*`,
+		`export OS_PASSWORD='planted planted'`:                              `export OS_PASSWORD=*`,
+		"PASSWORD=\"planted\nplanted\"\nA=b":                                "PASSWORD=*\n\nA=b",
+		`Environment="AWS_SECRET_ACCESS_KEY=/planted" "A=b"`:                `Environment="AWS_SECRET_ACCESS_KEY=*" "A=b"`,
+		`Environment="K3S_TOKEN=planted planted"`:                           `Environment="K3S_TOKEN=*"`,
+		`ARGS="--token=planted --cloud-provider=external"`:                  `ARGS="--token=* --cloud-provider=external"`,
+		`ExecStart=k3s server -t planted --token planted --a`:               `ExecStart=k3s server -t * --token * --a`,
+		"\t'--token' \\\n\t'planted' \\\n\t'--a'":                           "\t'--token' \\\n\t* \\\n\t'--a'",
+		`args: ["--token", "planted", "--a=b"]`:                             `args: ["--token", *, "--a=b"]`,
+		`args: ["--token=planted planted","--a=b"]`:                         `args: ["--token=*","--a=b"]`,
+		"- --token\n- planted\n- --a=b":                                     "- --token\n- *\n- --a=b",
+		`--datastore-endpoint=mysql://u:planted@tcp(h)/d`:                   `--datastore-endpoint=*`,
+		`HTTPS_PROXY=http://u:planted/planted@proxy:3128`:                   `HTTPS_PROXY=http://*@proxy:3128`,
+		`{"name":"OS_PASSWORD","value":"planted"},{"name":"A","value":"b"}`: `{"name":"OS_PASSWORD","value":*},{"name":"A","value":"b"}`,
+		"- name: OS_PASSWORD\n  value: planted\n- name: A":                  "- name: OS_PASSWORD\n  value: *\n- name: A",
+		"- token: |\n    planted\n\n    planted\n  b: c":                    "- token: *\n\n\n\n  b: c",
+		`certificateKey: planted`:                                           `certificateKey: *`,
+		`url: https://planted@example.test/`:                                `url: https://*@example.test/`,
 	} {
 		if got := strings.ReplaceAll(Line(text), Mask, "*"); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -41,6 +48,7 @@ func TestTheRestIsKept(t *testing.T) {
 		`--token-file=/etc/token --image-credential-provider-bin-dir=/opt/bin`, `- --controllers=*,tokencleaner` + "\n- --v=2",
 		`--kubelet-client-key=/etc/kubernetes/pki/a.key`, `--requestheader-allowed-names=front-proxy`, "token:\nb: c",
 		`--provider-id=openstack:///1 --feature-gates=DisableKubeletCloudCredentialProviders=false`, "# the token is elsewhere",
+		"- name: cloud-provider\n  value: external",
 	} {
 		if got := Line(text); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -66,4 +74,41 @@ func FuzzLine(f *testing.F) {
 			t.Fatalf("the lines moved: %q", got)
 		}
 	})
+}
+
+// Whatever a secret holds, none of it shows once a file's own rules have quoted it.
+func FuzzSecretIsMasked(f *testing.F) {
+	for _, middle := range []string{"", " ", `"`, "'", `\`, "\n", `",`, "', ", " #", ": ", " --a ", "\n\n"} {
+		f.Add(middle)
+	}
+	f.Fuzz(func(t *testing.T, middle string) {
+		secret := "planted" + middle + "planted"
+		inYAML, err := yaml.Marshal([]map[string]string{{"name": "OS_PASSWORD", "value": secret}, {"token": secret}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range []string{
+			string(inYAML),
+			`{"aadClientSecret":` + strconv.Quote(secret) + `,"a":"b"}`,
+			`["--token",` + strconv.Quote(secret) + `]`,
+			"K3S_TOKEN=" + strconv.Quote(secret),
+			"export OS_PASSWORD='" + strings.ReplaceAll(secret, "'", `'\''`) + "'",
+			"ExecStart=k3s --token " + strconv.Quote(secret) + " --a",
+		} {
+			if got := Line(text); strings.Contains(got, "planted") {
+				t.Errorf("%q became %q", text, got)
+			}
+		}
+	})
+}
+
+func TestPath(t *testing.T) {
+	for name, want := range map[string]string{
+		"/etc/a.pem": "/etc/a.pem", "/etc/catoken=planted": "/etc/catoken...", "[Global]\nplanted": "[Global]...",
+		`{"a":"planted"}`: "...", strings.Repeat("planted", 30): "a very long path",
+	} {
+		if got := Path(name); got != want {
+			t.Errorf("%q: got %q, want %q", name, got, want)
+		}
+	}
 }
