@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -98,27 +99,31 @@ func TestEditsOfGeneratedFiles(t *testing.T) {
 	}
 }
 
+// An edit is refused, or RKE2's parser sees it and no other change. JSON stays JSON.
 func FuzzEdit(f *testing.F) {
-	for i, text := range samples {
-		f.Add(text, uint8(i))
+	for i, text := range append(samples, `{"a":[1]}`, `{"a":[1]}`) {
+		f.Add(text, uint8(i), "n=2")
 	}
-	f.Fuzz(func(t *testing.T, text string, kind uint8) {
+	f.Fuzz(func(t *testing.T, text string, kind uint8, value string) {
 		file, parseErr := Parse("/f", []byte(text))
 		if parseErr != nil || Get(file.Top, "a") == nil {
 			return
 		}
-		data, err := edit(file, int(kind%4), "n=2")
-		if err != nil {
+		data, err := edit(file, int(kind%4), value)
+		before, readable := asRKE2Reads(text)
+		// An alias follows the edit of its anchor, as its author meant it to.
+		if err != nil || !readable || strings.Contains(text, "&") || strings.Contains(text, "<<") {
 			return
 		}
-		after, parseErr := Parse("/f", data)
-		if parseErr != nil {
-			t.Fatalf("%q no longer parses: %v", data, parseErr)
+		after, readable := asRKE2Reads(string(data))
+		if !readable || json.Valid([]byte(text)) && !json.Valid(data) {
+			t.Fatalf("%q no longer parses", data)
 		}
-		others := func(file *File) []string {
-			return slices.DeleteFunc(flatten(file), func(flag string) bool { return strings.HasPrefix(flag, "a=") })
+		if kind%4 <= add && !slices.Contains(after, "a="+value) {
+			t.Fatalf("%q lacks the edit", data)
 		}
-		if !strings.Contains(text, "&") && !slices.Equal(others(file), others(after)) {
+		isEdited := func(flag string) bool { return strings.HasPrefix(flag, "a=") }
+		if !slices.Equal(slices.DeleteFunc(before, isEdited), slices.DeleteFunc(after, isEdited)) {
 			t.Fatalf("other keys changed: %q", data)
 		}
 	})

@@ -129,3 +129,27 @@ func TestLimits(t *testing.T) {
 		}
 	}
 }
+
+// A file that the Kubernetes family's parser accepts is accepted, and Get finds the same text in it.
+func FuzzRead(f *testing.F) {
+	for _, text := range samples {
+		f.Add(text)
+	}
+	f.Add("m: &m {a: b}\na: c\n<<: [*m, {a: d}]\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		var want map[string]any
+		file, err := Parse("/f", []byte(text))
+		if err != nil && errors.Is(err, ErrLimit) || yamlv2.Unmarshal([]byte(text), &want) != nil {
+			return
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		switch value := want["a"].(type) {
+		case string, bool:
+			if got := Text(Get(file.Top, "a")); got != fmt.Sprint(value) {
+				t.Fatalf("got %q, want %q", got, value)
+			}
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -22,7 +23,8 @@ func (f *File) checked(data []byte, old, changed *Node) ([]byte, error) {
 		}
 		return want.Kind == got.Kind && want.Value == got.Value && slices.EqualFunc(want.Content, got.Content, same)
 	}
-	if after, err := Parse(f.Path, data); err != nil || !same(f.Top, after.Top) {
+	// Kubernetes reads a file that starts with a brace as strict JSON.
+	if after, err := Parse(f.Path, data); err != nil || !same(f.Top, after.Top) || json.Valid(f.data) && !json.Valid(data) {
 		return nil, f.tooIntricate(old)
 	}
 	return data, nil
