@@ -8,14 +8,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
-
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/finding"
 	"kubemoor/internal/rootfs"
 )
 
-// maxValues is far above any real intent; it stops aliases from multiplying.
+// maxValues bounds the work of each pass. An override for one node takes four values.
 const maxValues = 20_000
 
 // Parse reads an intent. It returns either the intent or what is wrong with it.
@@ -31,15 +30,14 @@ func Parse(path string, data []byte) (*Intent, finding.List) {
 	}
 	// Another version may have other keys, so it is refused before they are.
 	if version := yamlfile.Get(file.Top, "apiVersion"); version != nil && yamlfile.Text(version) != APIVersion {
-		d.fail(file.At(version), fmt.Sprintf("this kubemoor does not read apiVersion %q", yamlfile.Text(version)),
-			"Write apiVersion: "+APIVersion+".")
-		return nil, d.problems
+		d.fail(file.At(version), "this kubemoor does not read apiVersion "+quote(yamlfile.Text(version)), "Write apiVersion: "+APIVersion+".")
+		return nil, d.problems.list
 	}
-	if d.decode(file.Top, reflect.ValueOf(in).Elem(), ""); len(d.problems) == 0 {
-		d.problems = in.validate()
+	if d.decode(file.Top, reflect.ValueOf(in).Elem(), ""); len(d.problems.list) == 0 {
+		in.validate(&d.problems)
 	}
-	if len(d.problems) > 0 {
-		return nil, d.problems
+	if len(d.problems.list) > 0 {
+		return nil, d.problems.list
 	}
 	// Text is stored as a JSON string, which UTF-16 would not survive.
 	if !utf8.Valid(data) {
@@ -51,24 +49,24 @@ func Parse(path string, data []byte) (*Intent, finding.List) {
 type decoder struct {
 	file     *yamlfile.File
 	in       *Intent
-	problems finding.List
+	problems problems
 	values   int
 }
 
 func (d *decoder) fail(at rootfs.Place, message, fix string) {
-	d.problems = append(d.problems, finding.Fail(finding.IntentInvalid, at, message, fix))
+	d.problems.add(finding.Fail(finding.IntentInvalid, at, message, fix))
 }
 
 func (d *decoder) decode(node *yamlfile.Node, into reflect.Value, key string) {
 	if d.values++; d.values == maxValues {
-		d.fail(d.in.At(""), fmt.Sprintf("the file expands to more than %d values", maxValues), "Use fewer aliases.")
+		d.fail(d.in.At(""), fmt.Sprintf("the file expands to more than %d values", maxValues), "Use fewer aliases, or fewer overrides.")
 	}
-	if yamlfile.IsNull(node) || d.values >= maxValues {
+	if yamlfile.IsNull(node) || d.values >= maxValues || d.problems.isFull() {
 		return
 	}
 	d.in.places[key] = d.file.At(node)
 	if wanted := d.assign(node, into, key); wanted != "" {
-		d.fail(d.file.At(node), fmt.Sprintf("%s must be %s", key, wanted), "Write it as "+wanted+".")
+		d.fail(d.file.At(node), redact.Line(key)+" must be "+wanted, "Write it as "+wanted+".")
 	}
 }
 
@@ -130,8 +128,10 @@ func (d *decoder) decodeStruct(node *yamlfile.Node, into reflect.Value, parent s
 		name := pair.Key.Value
 		key := strings.TrimPrefix(parent+"."+name, ".")
 		switch field := slices.Index(known, name); {
+		case d.problems.isFull():
+			return
 		case field < 0:
-			d.fail(d.file.At(pair.Key), fmt.Sprintf("unknown key %q", key),
+			d.fail(d.file.At(pair.Key), "unknown key "+quote(key),
 				fmt.Sprintf("Did you mean %q? The keys here are %s.", nearest(name, known), strings.Join(known, ", ")))
 		case seen[name]:
 			d.fail(d.file.At(pair.Key), fmt.Sprintf("key %q is given twice", key), "Keep one of the two.")
@@ -153,11 +153,4 @@ func keysOf(structType reflect.Type) []string {
 		keys = append(keys, name)
 	}
 	return keys
-}
-
-func nearest[T ~string](word T, choices []T) T {
-	distance := func(choice T) int {
-		return levenshtein.ComputeDistance(strings.ToLower(string(word)), strings.ToLower(string(choice)))
-	}
-	return slices.MinFunc(choices, func(a, b T) int { return distance(a) - distance(b) })
 }

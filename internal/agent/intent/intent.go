@@ -3,9 +3,7 @@ package intent
 
 import (
 	"cmp"
-	"io/fs"
 	"slices"
-	"strconv"
 	"time"
 
 	"kubemoor/internal/model/catalog"
@@ -52,14 +50,8 @@ type Intent struct {
 	Text    []byte `json:"-"`
 	Path    string `json:"-"`
 	places  map[string]rootfs.Place
-}
-
-// File is a file to keep on the node.
-type File struct {
-	Path                   string `json:"path,omitempty" jsonschema:"Where the file lies on the node."`
-	FromFile               string `json:"fromFile,omitempty" jsonschema:"The file to copy, such as a key of a mounted Secret."`
-	FromOpenStackVariables string `json:"fromOpenStackVariables,omitempty" jsonschema:"An openrc file, or a mounted Secret of OS_* keys, to render as cloud.conf; or as clouds.yaml if path ends in .yaml."`
-	Mode                   string `json:"mode,omitempty" jsonschema:"Permissions in octal. Default: 0600, and 0644 for the CA bundle."`
+	// override is the start of the merged override's keys in places.
+	override string
 }
 
 // Restart is the restart policy.
@@ -144,7 +136,7 @@ var (
 
 // At returns the line of a key such as "restart.policy", or else the file.
 func (in *Intent) At(key string) rootfs.Place {
-	return cmp.Or(in.places[key], rootfs.Place{Path: in.Path})
+	return cmp.Or(in.places[in.override+key], in.places[key], rootfs.Place{Path: in.Path})
 }
 
 // Allows reports whether the operator has overridden a refusal.
@@ -173,13 +165,4 @@ func (in *Intent) Target(hasEmbedded bool) node.Target {
 		target.CloudConfig = in.CloudConfig.Path
 	}
 	return target
-}
-
-// HasSource reports whether kubemoor writes the file's content.
-func (f File) HasSource() bool { return f.FromFile != "" || f.FromOpenStackVariables != "" }
-
-// Permissions returns the file's mode, or fallback if none is given.
-func (f File) Permissions(fallback fs.FileMode) fs.FileMode {
-	mode, _ := strconv.ParseUint(f.Mode, 8, 9) // checked on load
-	return cmp.Or(fs.FileMode(mode), fallback)
 }

@@ -1,6 +1,9 @@
 package intent_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +56,8 @@ func TestMistakesNameLineAndCause(t *testing.T) {
 		"no workers":            {"provider: aws\nrollout: {workers: 0}\n", 4, "from 1 up"},
 		"path that climbs":      {"provider: aws\nfiles:\n- {path: /etc/../x, fromFile: a}\n", 5, "absolute"},
 		"path in our state":     {"provider: aws\nfiles:\n- {path: /var/lib/kubemoor/x, fromFile: a}\n", 5, "not a place"},
+		"path twice":            {"provider: openstack\ncloudConfig: {}\nfiles:\n- {path: /etc/kubernetes/cloud.conf, fromFile: a}\n", 6, "listed twice"},
+		"fault under overrides": {"provider: aws\nnodeIP: a\noverrides:\n- {role: worker}\n- {role: control-plane}\n", 4, "not an address"},
 		"file with no source":   {"provider: aws\nfiles:\n- {path: /etc/x}\n", 5, "no source"},
 		"mode open to all":      {"provider: aws\nfiles:\n- {path: /etc/x, fromFile: a, mode: '0666'}\n", 5, "nobody else write"},
 		"unknown refusal":       {"provider: aws\nallow: [noccm]\n", 4, `Did you mean "no-ccm"?`},
@@ -84,11 +89,32 @@ func TestAnotherVersionIsRefusedBeforeItsKeys(t *testing.T) {
 }
 
 func TestInlineSecretIsNeverRepeated(t *testing.T) {
-	for _, body := range []string{"password: planted\n", "cloudConfig:\n  content: planted\n", "cloudConfig: planted\n", "token: *planted\n"} {
+	for _, body := range []string{
+		"password: planted\n", "cloudConfig:\n  content: planted\n", "cloudConfig: planted\n", "token: *planted\n",
+		"  password=planted\n", "cloudConfig: {password:planted}\n", "nodeIP: 192.0.2.1\n  OS_PASSWORD=planted\n",
+		"cloudConfig:\n  fromFile: |\n    [Global]\n    password=planted\n", "providerID: https://u:planted@example.test\n",
+	} {
 		_, problems := intent.Parse("/config.yaml", []byte(header+"provider: openstack\n"+body))
-		if len(problems) == 0 || strings.Contains(problems[0].Message+problems[0].Fix, "planted") {
+		if len(problems) == 0 || strings.Contains(fmt.Sprint(problems), "planted") {
 			t.Errorf("%q: got %+v", body, problems)
 		}
+	}
+}
+
+func TestTheWrongFileGivesAShortReport(t *testing.T) {
+	text := strings.Repeat(strings.Repeat("k", 1000)+": v\n", 200)
+	if _, problems := intent.Parse("/config.yaml", []byte(text)); len(problems) != 50 || len(problems[0].Message) > 300 {
+		t.Errorf("got %d problems, such as %+v", len(problems), problems[0])
+	}
+}
+
+func TestAnOverrideForEachNodeCostsNoMoreThanItsLines(t *testing.T) {
+	allocations := func(nodes int) float64 {
+		text := header + "provider: aws\noverrides:\n" + strings.Repeat("- {labels: {name: a}, nodeIP: 192.0.2.1}\n", nodes)
+		return testing.AllocsPerRun(1, func() { mustParse(t, text) })
+	}
+	if few, many := allocations(100), allocations(1000); many > 12*few {
+		t.Errorf("%v allocations for 100 nodes, and %v for 1,000", few, many)
 	}
 }
 
@@ -209,14 +235,27 @@ func TestNextWindow(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(mixedFleet))
+	f.Add([]byte(header + "provider: aws\nguard: yes\nfiles: [{path: /a, fromFile: \"b\\x7f\\N\", mode: 0644}]\noverrides: [{role: worker, provider: gce, cloudConfig: {path: /c}}]"))
 	f.Add([]byte(header + "provider: aws\nrestart: {windows: [{days: [Sat], start: '23:00', duration: 3h}]}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		in, problems := intent.Parse("/config.yaml", data)
 		if (in == nil) == (len(problems) == 0) {
 			t.Fatalf("got %v and %v", in, problems)
 		}
-		if in != nil && in.NextWindow(time.Unix(0, 0)).Before(time.Unix(0, 0)) {
+		if in == nil {
+			return
+		}
+		if in.NextWindow(time.Unix(0, 0)).Before(time.Unix(0, 0)) {
 			t.Error("the next window lies in the past")
+		}
+		// The guard and a restarted daemon work from the stored text.
+		for index := -1; index < len(in.Overrides); index++ {
+			merged := in.With(index)
+			stored := mustParse(t, string(merged.Text))
+			want, _ := json.Marshal(merged)
+			if got, _ := json.Marshal(stored); !bytes.Equal(got, want) || !in.IsSourceOf(stored) {
+				t.Errorf("%s is stored as %s", want, got)
+			}
 		}
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"kubemoor/internal/model/node"
 )
@@ -58,8 +58,15 @@ func (in *Intent) With(index int) *Intent {
 	if index < 0 || index >= len(in.Overrides) {
 		return in
 	}
+	merged := in.merge(index)
+	merged.restate()
+	return merged
+}
+
+// merge leaves Text as it is, since that takes time with the size of the file.
+func (in *Intent) merge(index int) *Intent {
 	override, merged := in.Overrides[index], *in
-	merged.Overrides, merged.places = nil, maps.Clone(in.places)
+	merged.Overrides, merged.override = nil, fmt.Sprintf("overrides[%d].", index)
 	if override.Provider != "" && override.Provider != in.Provider {
 		merged.Provider, merged.Controller, merged.ProviderID, merged.CloudConfig = override.Provider, "", "", nil
 	}
@@ -68,12 +75,6 @@ func (in *Intent) With(index int) *Intent {
 	merged.NodeIP = cmp.Or(override.NodeIP, merged.NodeIP)
 	merged.CloudConfig = cmp.Or(override.CloudConfig, merged.CloudConfig)
 	merged.Mode = cmp.Or(override.Mode, merged.Mode)
-	for key, at := range in.places {
-		if rest, inside := strings.CutPrefix(key, fmt.Sprintf("overrides[%d].", index)); inside {
-			merged.places[rest] = at
-		}
-	}
-	merged.restate()
 	return &merged
 }
 
@@ -81,7 +82,16 @@ func (in *Intent) With(index int) *Intent {
 // new intent, as it is where Text is the file itself.
 func (in *Intent) restate() {
 	text, _ := json.Marshal(in) // it holds only strings, numbers and lists
-	in.Text = fmt.Appendf(in.origin(), "%s\n", text)
+	in.Text = in.origin()
+	for _, r := range string(text) {
+		// It is read back as YAML, which takes fewer characters unescaped than JSON does.
+		if unicode.IsControl(r) || r == 0xfffe || r == 0xffff {
+			in.Text = fmt.Appendf(in.Text, `\u%04x`, r)
+		} else {
+			in.Text = utf8.AppendRune(in.Text, r)
+		}
+	}
+	in.Text = append(in.Text, '\n')
 }
 
 // IsSourceOf reports whether stored is the Text of this very file, with any override merged in.
@@ -92,15 +102,15 @@ func (in *Intent) IsSourceOf(stored *Intent) bool {
 func (in *Intent) origin() []byte { return fmt.Appendf(nil, "# from %x\n", sha256.Sum256(in.Written)) }
 
 // checkOverrides holds each merged intent to the rules of a whole one.
-func (v *validator) checkOverrides() {
+func (v *validator) checkOverrides(otherFiles keysByPath) {
 	for i, override := range v.Overrides {
 		key := fmt.Sprintf("overrides[%d]", i)
 		if override.Role == "" && len(override.Labels) == 0 {
 			v.fail(key, key+" matches every node", "Add role or labels, or move its settings to the top.")
 		}
 		checkChoice(v, key+".role", override.Role, Roles)
-		merged := v.With(i)
-		v.problems = append(v.problems, merged.validate()...).Sorted()
+		merged := &validator{Intent: v.merge(i), problems: v.problems}
+		merged.checkOverridable(otherFiles)
 		if override.NodeIP != "" {
 			v.Overrides[i].NodeIP = merged.NodeIP
 		}

@@ -1,12 +1,9 @@
 package intent
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -16,28 +13,24 @@ import (
 	"kubemoor/internal/model/node"
 )
 
-const defaultCABundlePath = "/etc/kubernetes/cloud-ca.pem"
-
 type validator struct {
 	*Intent
-	problems finding.List
+	problems *problems
 }
 
 func (v *validator) fail(key, message, fix string) {
-	v.problems = append(v.problems, finding.Fail(finding.IntentInvalid, v.At(key), message, fix))
+	v.problems.add(finding.Fail(finding.IntentInvalid, v.At(key), message, fix))
 }
 
 // validate also fills in the default paths, which depend on the provider.
-func (in *Intent) validate() finding.List {
-	v := &validator{Intent: in}
+func (in *Intent) validate(found *problems) {
+	v := &validator{Intent: in, problems: found}
 	if in.APIVersion == "" {
 		v.fail("apiVersion", "apiVersion is missing", "Add the line apiVersion: "+APIVersion+".")
 	}
 	if in.Kind != Kind {
 		v.fail("kind", "kind must be "+Kind, "Write kind: "+Kind+".")
 	}
-	checkChoice(v, "controller", in.Controller, Controllers)
-	checkChoice(v, "mode", in.Mode, Modes)
 	checkChoice(v, "restart.policy", in.Restart.Policy, Policies)
 	for i, refusal := range in.Allow {
 		checkChoice(v, fmt.Sprintf("allow[%d]", i), refusal, Refusals)
@@ -50,16 +43,23 @@ func (in *Intent) validate() finding.List {
 	}
 	checkChoice(v, "rollout.uncoordinated", in.Rollout.Uncoordinated, WithoutSlot)
 	if strings.Trim(in.Rollout.Namespace, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
-		v.fail("rollout.namespace", fmt.Sprintf("%q is not a namespace's name", in.Rollout.Namespace), "Use lower-case letters, digits and hyphens.")
+		v.fail("rollout.namespace", quote(in.Rollout.Namespace)+" is not a namespace's name", "Use lower-case letters, digits and hyphens.")
 	}
+	otherFiles := v.checkOtherFiles()
+	v.checkOverridable(otherFiles)
+	v.checkOverrides(otherFiles)
+}
+
+// checkOverridable checks the keys that an override can replace.
+func (v *validator) checkOverridable(otherFiles keysByPath) {
+	checkChoice(v, "controller", v.Controller, Controllers)
+	checkChoice(v, "mode", v.Mode, Modes)
 	v.checkNodeIP()
 	if provider, known := v.checkProvider(); known {
 		v.checkController(provider)
 		v.checkProviderID(provider)
-		v.checkFiles(provider)
+		v.checkCloudConfig(provider, otherFiles)
 	}
-	v.checkOverrides()
-	return v.problems
 }
 
 func checkChoice[T ~string](v *validator, key string, value T, choices []T) {
@@ -70,13 +70,13 @@ func checkChoice[T ~string](v *validator, key string, value T, choices []T) {
 	for i, choice := range choices {
 		names[i] = string(choice)
 	}
-	v.fail(key, fmt.Sprintf("%s cannot be %q", key, value),
+	v.fail(key, key+" cannot be "+quote(value),
 		fmt.Sprintf("Did you mean %q? The choices are %s.", nearest(value, choices), strings.Join(names, ", ")))
 }
 
 func (v *validator) checkDuration(key string, value Duration) {
 	if span, err := time.ParseDuration(string(value)); value != "" && (err != nil || span <= 0) {
-		v.fail(key, fmt.Sprintf("%s cannot be %q", key, value), "Write a span with its unit, such as 30s or 5m.")
+		v.fail(key, key+" cannot be "+quote(value), "Write a span with its unit, such as 30s or 5m.")
 	}
 }
 
@@ -93,7 +93,7 @@ func (v *validator) checkProvider() (catalog.Provider, bool) {
 		if !isAlias {
 			meant.Name = nearest(v.Provider, catalog.ProviderNames())
 		}
-		v.fail("provider", fmt.Sprintf("unknown provider %q", v.Provider), fmt.Sprintf("Did you mean %q? %s", meant.Name, choices))
+		v.fail("provider", "unknown provider "+quote(v.Provider), fmt.Sprintf("Did you mean %q? %s", meant.Name, choices))
 	}
 	return provider, known
 }
@@ -117,8 +117,8 @@ func (v *validator) checkProviderID(provider catalog.Provider) {
 	if v.ProviderID == "" || !v.checkPlain("providerID", v.ProviderID) || provider.Accepts(v.ProviderID) {
 		return
 	}
-	v.problems = append(v.problems, finding.Fail(finding.ProviderMismatch, v.At("providerID"),
-		fmt.Sprintf("providerID %q does not belong to provider %s, and a Node's provider ID can never be changed", v.ProviderID, provider.Name),
+	v.problems.add(finding.Fail(finding.ProviderMismatch, v.At("providerID"),
+		fmt.Sprintf("providerID %s does not belong to provider %s, and a Node's provider ID can never be changed", quote(v.ProviderID), provider.Name),
 		fmt.Sprintf("Start it with %s, or drop it and let the CCM set it.", strings.Join(provider.IDPrefixes, " or "))))
 }
 
@@ -130,7 +130,7 @@ func (v *validator) checkNodeIP() {
 	for text := range strings.SplitSeq(v.NodeIP, ",") {
 		address, err := netip.ParseAddr(strings.TrimSpace(text))
 		if err != nil || address.Zone() != "" || address.IsLoopback() || address.IsMulticast() || address.IsLinkLocalUnicast() {
-			v.fail("nodeIP", fmt.Sprintf("nodeIP %q is not an address that a node can have", v.NodeIP), "Write one such as 192.0.2.10.")
+			v.fail("nodeIP", "nodeIP "+quote(v.NodeIP)+" is not an address that a node can have", "Write one such as 192.0.2.10.")
 			return
 		}
 		addresses = append(addresses, address.Unmap())
@@ -152,50 +152,4 @@ func (v *validator) checkPlain(key, value string) bool {
 		}
 	}
 	return true
-}
-
-func (v *validator) checkFiles(provider catalog.Provider) {
-	paths := map[string]bool{}
-	if v.CloudConfig != nil {
-		if provider.Name == catalog.None {
-			v.fail("cloudConfig", "provider none takes no cloudConfig", "Name the provider, or list the file under files.")
-			return
-		}
-		v.CloudConfig.Path = cmp.Or(v.CloudConfig.Path, provider.ConfigPath)
-		v.checkFile("cloudConfig", *v.CloudConfig, paths)
-	}
-	if v.CABundle != nil {
-		v.CABundle.Path = cmp.Or(v.CABundle.Path, defaultCABundlePath)
-		v.checkFile("caBundle", *v.CABundle, paths)
-	}
-	for i, file := range v.Files {
-		key := fmt.Sprintf("files[%d]", i)
-		if !file.HasSource() {
-			v.fail(key, key+" has no source", "Add fromFile.")
-		}
-		v.checkFile(key, file, paths)
-	}
-}
-
-func (v *validator) checkFile(key string, file File, paths map[string]bool) {
-	isReserved := func(dir string) bool { return strings.HasPrefix(file.Path+"/", dir) }
-	switch {
-	case file.Path == "":
-		v.fail(key, key+" has no path", "Add path: where the file lies on the node.")
-	case !v.checkPlain(key+".path", file.Path):
-	case !path.IsAbs(file.Path) || path.Clean(file.Path) != file.Path:
-		v.fail(key+".path", key+".path must be absolute, with no .. or trailing slash", "Write a path such as /etc/kubernetes/cloud.conf.")
-	case slices.ContainsFunc([]string{"/proc/", "/sys/", "/dev/", "/var/lib/kubemoor/", DefaultPath + "/"}, isReserved):
-		v.fail(key+".path", file.Path+" is not a place that kubemoor writes files to", "Choose another path.")
-	case paths[file.Path]:
-		v.fail(key+".path", file.Path+" is listed twice", "Keep one of the two.")
-	}
-	paths[file.Path] = true
-	if file.FromFile != "" && file.FromOpenStackVariables != "" {
-		v.fail(key, key+" has two sources", "Keep either fromFile or fromOpenStackVariables.")
-	}
-	if mode, err := strconv.ParseUint(file.Mode, 8, 9); file.Mode != "" && (err != nil || mode&0o400 == 0 || mode&0o022 != 0) {
-		v.fail(key+".mode", fmt.Sprintf("%s.mode cannot be %q", key, file.Mode),
-			`Write octal permissions that let the owner read and nobody else write, such as "0600" or "0644".`)
-	}
 }

@@ -54,12 +54,12 @@ func (v *validator) checkWindow(key string, window Window) {
 		checkChoice(v, fmt.Sprintf("%s.days[%d]", key, i), cmp.Or(day, " "), Days)
 	}
 	if _, err := time.Parse(clockLayout, window.Start); err != nil {
-		v.fail(key, fmt.Sprintf("%s.start cannot be %q", key, window.Start), `Write a time of day such as "02:00".`)
+		v.fail(key, key+".start cannot be "+quote(window.Start), `Write a time of day such as "02:00".`)
 	}
 	if span := window.Duration.Or(0); span <= 0 || span > week {
-		v.fail(key, fmt.Sprintf("%s.duration cannot be %q", key, window.Duration), "Write a span of at most a week, such as 3h.")
+		v.fail(key, key+".duration cannot be "+quote(window.Duration), "Write a span of at most a week, such as 3h.")
 	}
 	if _, err := time.LoadLocation(window.TimeZone); err != nil || window.TimeZone == "Local" {
-		v.fail(key+".timeZone", fmt.Sprintf("unknown time zone %q", window.TimeZone), "Write a zone such as Europe/Berlin.")
+		v.fail(key+".timeZone", "unknown time zone "+quote(window.TimeZone), "Write a zone such as Europe/Berlin.")
 	}
 }

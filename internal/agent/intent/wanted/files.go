@@ -11,6 +11,7 @@ import (
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/format/cloudconfig"
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
 	"kubemoor/internal/model/node"
@@ -78,12 +79,16 @@ func (n *Node) addSuppliedFiles(sources *rootfs.View, snapshot *observe.Snapshot
 	}
 	for {
 		n.check(supplies, snapshot, inTree)
-		culprit := firstCulprit(supplies)
-		if culprit < 0 {
+		isCulprit := culprits(supplies)
+		if len(isCulprit) == 0 {
 			break
 		}
-		n.Findings = append(n.Findings, supplies[culprit].problems...)
-		supplies = slices.Delete(supplies, culprit, culprit+1)
+		supplies = slices.DeleteFunc(supplies, func(s supply) bool {
+			if isCulprit[s.Path] {
+				n.Findings = append(n.Findings, s.problems...)
+			}
+			return isCulprit[s.Path]
+		})
 	}
 	for _, supply := range supplies {
 		n.Findings = append(n.Findings, supply.problems...)
@@ -122,21 +127,34 @@ func (n *Node) check(supplies []supply, snapshot *observe.Snapshot, inTree bool)
 	}
 }
 
-// firstCulprit picks a file that fails by itself over one that may only fail through a file that it names.
-func firstCulprit(supplies []supply) int {
-	fails := func(s supply) bool { return s.problems.HasErrors() }
-	if i := slices.IndexFunc(supplies, func(s supply) bool {
-		return fails(s) && !slices.ContainsFunc(supplies, func(other supply) bool { return fails(other) && slices.Contains(s.report.Named, other.Path) })
-	}); i >= 0 {
-		return i
+// culprits returns the paths of the files that fail by themselves. One that may
+// only fail through a file that it names gets another look without that file.
+func culprits(supplies []supply) map[string]bool {
+	failing, alone := map[string]bool{}, map[string]bool{}
+	for _, s := range supplies {
+		if s.problems.HasErrors() {
+			failing[s.Path] = true
+		}
 	}
-	return slices.IndexFunc(supplies, fails)
+	for _, s := range supplies {
+		if failing[s.Path] && !slices.ContainsFunc(s.report.Named, func(name string) bool { return failing[name] }) {
+			alone[s.Path] = true
+		}
+	}
+	if len(alone) == 0 {
+		return failing // they name each other
+	}
+	return alone
 }
 
 func (n *Node) failSupply(supply supply, err error) {
 	id := finding.CloudConfigInvalid
 	if rootfs.IsAbsent(err) {
 		id = finding.CloudConfigMissing
+	}
+	// A source that leads nowhere may be the secret itself.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && redact.Path(failed.Path) != failed.Path {
+		err = &fs.PathError{Op: failed.Op, Path: redact.Path(failed.Path), Err: failed.Err}
 	}
 	n.Findings = append(n.Findings, finding.Fail(id, n.Intent.At(supply.key),
 		fmt.Sprintf("%s cannot be supplied: %v", supply.Path, err), "Correct the source. Until then the node's copy is left as it is."))
