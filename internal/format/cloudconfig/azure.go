@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/rootfs"
 )
 
@@ -53,22 +53,25 @@ type azureConfig struct {
 // azureFile is a decoded azure.json that can say where its keys are.
 type azureFile struct {
 	azureConfig
-	file file
-	top  *yaml.Node
+	file    file
+	entries []yamlfile.Pair
 }
 
 func (a azureFile) at(key string) rootfs.Place {
-	for _, pair := range entries(a.top) {
-		if strings.EqualFold(pair.key.Value, key) {
-			return a.file.line(pair.key.Line)
+	for _, pair := range a.entries {
+		if strings.EqualFold(pair.Key.Value, key) {
+			return a.file.line(pair.Key.Line)
 		}
 	}
 	return a.file.whole()
 }
 
 func (c *checker) checkAzure(f file) {
-	a := azureFile{file: f}
-	a.top, _ = parseYAML(f.data) // only for positions
+	top, ok := c.parseYAML(f)
+	if !ok {
+		return
+	}
+	a := azureFile{file: f, entries: entries(top)}
 	err := kubeyaml.Unmarshal(f.data, &a.azureConfig)
 	c.report.AzureStackHub = strings.EqualFold(a.Cloud, "AzureStackCloud")
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -76,10 +79,11 @@ func (c *checker) checkAzure(f file) {
 		return
 	}
 	if err != nil {
-		c.yamlSyntaxError(f, err)
+		c.yamlSyntaxError(f, 0)
 		return
 	}
-	c.checkAzureKeys(a)
+	_, own := pairs(top)
+	c.checkAzureKeys(f, own)
 	c.checkAzureCloud(a)
 	c.checkAzureLogin(a)
 	if !slices.Contains([]string{"", "file", "secret", "merge"}, a.CloudConfigType) {
@@ -103,24 +107,23 @@ func (c *checker) jsonTypeError(at rootfs.Place, mismatch *json.UnmarshalTypeErr
 }
 
 // checkAzureKeys finds what YAML's leniency hides in a file meant as JSON.
-func (c *checker) checkAzureKeys(a azureFile) {
+func (c *checker) checkAzureKeys(f file, own []yamlfile.Pair) {
 	known := keys{}
 	for field := range reflect.TypeFor[azureConfig]().Fields() {
 		known[field.Tag.Get("json")] = text
 	}
-	seen := newSection(a.file.whole())
-	_, own := pairs(a.top)
+	seen := newSection(f.whole())
 	for _, pair := range own {
-		at := a.file.line(pair.key.Line)
-		key, ok := findFold(known, pair.key.Value)
+		at := f.line(pair.Key.Line)
+		key, ok := findFold(known, pair.Key.Value)
 		switch {
-		case strings.HasPrefix(pair.key.Value, "//"), strings.HasPrefix(pair.key.Value, "/*"):
+		case strings.HasPrefix(pair.Key.Value, "//"), strings.HasPrefix(pair.Key.Value, "/*"):
 			c.invalid(warning, at, "the provider reads this comment as a key, which can hide the setting after it", "Remove the comment.")
 		case !ok:
-		case (key == "aadClientSecret" || key == "aadClientCertPassword") && !isNull(pair.value) && pair.value.ShortTag() != "!!str":
+		case (key == "aadClientSecret" || key == "aadClientCertPassword") && !yamlfile.IsNull(pair.Value) && pair.Value.ShortTag() != "!!str":
 			c.invalid(warning, at, key+" is not read as text, so its value may change", "Put the value in double quotes.")
 		default:
-			c.store(seen, setting{key: key, value: pair.value.Value, at: at}, text)
+			c.store(seen, setting{key: key, value: pair.Value.Value, at: at}, text)
 		}
 	}
 }

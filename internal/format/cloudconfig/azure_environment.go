@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+
+	"kubemoor/internal/format/yamlfile"
 )
 
 // checkAzureEnvironment checks Azure Stack Hub's endpoints. Unlike azure.json,
@@ -21,7 +23,9 @@ func (c *checker) checkAzureEnvironment(f file) {
 		return
 	}
 	positions := azureFile{file: f}
-	positions.top, _ = parseYAML(f.data)
+	if parsed, err := yamlfile.Parse(f.path, f.data); err == nil {
+		positions.entries = entries(parsed.Top)
+	}
 	c.requireAzure(failure, positions, "resourceManagerEndpoint", endpoints.ResourceManager)
 	c.checkURL(failure, setting{key: "resourceManagerEndpoint", value: endpoints.ResourceManager, at: positions.at("resourceManagerEndpoint")})
 	// A managed identity can do without the rest.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/rootfs"
 )
 
@@ -29,8 +30,20 @@ type caUse struct {
 
 func (c *checker) checkCAFile(s setting, use caUse) {
 	if f, ok := c.openNamed(s); ok {
-		use.at, use.name = f.whole(), showPath(f.path)
-		c.checkCA(f.data, use)
+		use.at, use.name = f.whole(), redact.Path(f.path)
+		// Many clouds or vCenters often share one CA.
+		if !slices.Contains(c.checkedCAs, use) {
+			c.checkedCAs = append(c.checkedCAs, use)
+			c.checkCA(f.data, use)
+		}
+	}
+}
+
+// checkCABundle checks a file that is installed for everyone to read.
+func (c *checker) checkCABundle(f file) {
+	c.checkCA(f.data, caUse{at: f.whole(), name: f.path})
+	if bytes.Contains(f.data, []byte("PRIVATE KEY-----")) {
+		c.invalid(warning, f.whole(), f.path+" holds a private key, and a CA bundle is not kept secret", "Keep only the certificates in it.")
 	}
 }
 

@@ -1,6 +1,7 @@
 package cloudconfig
 
 import (
+	"fmt"
 	"slices"
 
 	"kubemoor/internal/rootfs"
@@ -8,10 +9,11 @@ import (
 
 // checker gathers the report of one Check.
 type checker struct {
-	view   *rootfs.View
-	req    Request
-	report Report
-	counts map[severity]int
+	view       *rootfs.View
+	req        Request
+	report     Report
+	counts     map[severity]int
+	checkedCAs []caUse
 }
 
 type severity bool
@@ -26,10 +28,23 @@ func warningIf(unsure bool) severity { return severity(unsure) }
 // The wrong file in place of a cloud config would give a problem per line.
 const maxProblemsPerSeverity = 20
 
+// Each cloud or vCenter can name files, so their number bounds the work.
+const maxEndpoints = 100
+
+// limited returns the clouds or vCenters to check.
+func limited[T any](c *checker, f file, all []T, what string) []T {
+	if len(all) > maxEndpoints {
+		c.invalid(warning, f.whole(), fmt.Sprintf("only the first %d %s were checked", maxEndpoints, what), "Make sure that this is the right file.")
+	}
+	return all[:min(len(all), maxEndpoints)]
+}
+
+func (c *checker) isFull(level severity) bool { return c.counts[level] == maxProblemsPerSeverity }
+
 // add records a problem once, however many settings lead to it.
 func (c *checker) add(kind Kind, level severity, at rootfs.Place, message, fix string) {
 	problem := Problem{Kind: kind, At: at, Message: message, Fix: fix, Warning: level == warning}
-	if c.counts[level] < maxProblemsPerSeverity && !slices.Contains(c.report.Problems, problem) {
+	if !c.isFull(level) && !slices.Contains(c.report.Problems, problem) {
 		c.counts[level]++
 		c.report.Problems = append(c.report.Problems, problem)
 	}

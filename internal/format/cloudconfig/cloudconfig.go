@@ -128,6 +128,6 @@ func (c *checker) checkContent(f file) {
 	case Harvester:
 		c.checkHarvester(f)
 	case CABundle:
-		c.checkCA(f.data, caUse{at: f.whole(), name: f.path})
+		c.checkCABundle(f)
 	}
 }

@@ -2,6 +2,7 @@ package cloudconfig
 
 import (
 	"encoding/pem"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -68,6 +69,30 @@ func TestProblemsAreBoundedWithoutHidingErrors(t *testing.T) {
 	}
 }
 
+func TestLimitsHoldForEveryYAMLFormat(t *testing.T) {
+	root := roottest.New(t)
+	for extra, want := range map[string]string{
+		"x: &x " + strings.Repeat("x", 10_000) + "\nz: [" + strings.Repeat("*x,", 1000) + "]\n": "error invalid cloud:2|aliases expand",
+		"x: " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\n":                      "error invalid cloud:1|nests deeper",
+	} {
+		for _, s := range []sample{{Azure, "location: a\n"}, {CloudsYAML, cloudsYAML}, {VSphere, vSphereYAML}, {Harvester, kubeconfig}} {
+			expect(t, Check(drafted(t, root, extra+s.content), Request{Path: configPath, Format: s.format}), want)
+		}
+	}
+}
+
+func TestCloudsAndVCentersAreBounded(t *testing.T) {
+	clouds, ini, vCenters := edit(cloudsYAML, "main:", "main: &main"), vSphereINI, edit(vSphereYAML, "main:", "main: &main")
+	for i := range maxEndpoints {
+		clouds += fmt.Sprintf("  c%d: *main\n", i)
+		vCenters += fmt.Sprintf("  c%d: *main\n", i)
+		ini += fmt.Sprintf("[VirtualCenter \"%d\"]\n", i)
+	}
+	for _, content := range []string{clouds, ini, vCenters} {
+		expect(t, Check(drafted(t, roottest.New(t), content), Request{Path: configPath}), "warning invalid cloud|only the first 100")
+	}
+}
+
 func TestReportListsNamedFilesAndExpiry(t *testing.T) {
 	root := roottest.New(t, roottest.Files{
 		"/etc/clouds.yaml": cloudsYAML + "    cacert: /etc/ca.pem\n",
@@ -85,12 +110,13 @@ func TestReportListsNamedFilesAndExpiry(t *testing.T) {
 }
 
 func TestCABundle(t *testing.T) {
-	good := certificate(t, 365)
+	good, key := keyPair(t, 365)
 	block, _ := pem.Decode([]byte(good))
 	// A serial number of 1 becomes -127, which Go accepted before 1.23.
 	negativeSerial := toPEM("CERTIFICATE", []byte(edit(string(block.Bytes), "\x02\x01\x02\x02\x01\x01", "\x02\x01\x02\x02\x01\x81")))
 	runChecks(t, CABundle, map[string]checkCase{
 		"text between":    {content: "# one\n" + good + "two\n" + good},
+		"with its key":    {content: good + key, want: "warning invalid cloud|private key"},
 		"31 days left":    {content: certificate(t, 31)},
 		"30 days left":    {content: certificate(t, 30), want: "warning expiring cloud|expires on 2030-07-01"},
 		"some expired":    {content: certificate(t, -1) + good, want: "warning expiring cloud|1 of the 2"},

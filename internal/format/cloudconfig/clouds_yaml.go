@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kubemoor/internal/format/redact"
+	"kubemoor/internal/format/yamlfile"
 )
 
 const systemCloudsFolder = "/etc/openstack"
@@ -37,7 +40,7 @@ const (
 // checkCloudsYAML checks the file alone, so it cannot know which cloud is used,
 // nor what a cloud.conf or secure.yaml adds.
 func (c *checker) checkCloudsYAML(f file) {
-	for _, cloud := range c.listClouds(f) {
+	for _, cloud := range limited(c, f, c.listClouds(f), "clouds") {
 		l := c.readCloud(f, cloud)
 		l.mayBePartial = true
 		c.checkLogin(l)
@@ -45,10 +48,9 @@ func (c *checker) checkCloudsYAML(f file) {
 	}
 }
 
-func (c *checker) listClouds(f file) []yamlPair {
-	top, err := parseYAML(f.data)
-	if err != nil {
-		c.yamlSyntaxError(f, err)
+func (c *checker) listClouds(f file) []yamlfile.Pair {
+	top, ok := c.parseYAML(f)
+	if !ok {
 		return nil
 	}
 	c.checkUniqueKeys(f, top)
@@ -75,14 +77,14 @@ func (c *checker) checkUniqueKeys(f file, node *yaml.Node) {
 	}
 }
 
-func (c *checker) readCloud(f file, cloud yamlPair) login {
-	own := c.readMapping(f, cloud.value, cloudKeys(cloudOwnKeys).
+func (c *checker) readCloud(f file, cloud yamlfile.Pair) login {
+	own := c.readMapping(f, cloud.Value, cloudKeys(cloudOwnKeys).
 		with(text, "cloud profile auth_type endpoint_type").with(mapping, "auth").with(boolean, "verify").with(list, "regions"))
-	authNode := child(cloud.value, "auth")
+	authNode := child(cloud.Value, "auth")
 	auth := c.readMapping(f, authNode, cloudKeys(cloudAuthKeys).
 		with(text, "default_domain tenant_name tenant_id").with(secret, "password token application_credential_secret"))
 
-	l := login{section: newSection(f.line(cloud.key.Line)), inCloudsYAML: true}
+	l := login{section: newSection(f.line(cloud.Key.Line)), inCloudsYAML: true}
 	for key := range strings.FieldsSeq(cloudAuthKeys + " " + cloudOwnKeys) {
 		l.values[key] = setting{key: cloudsYAMLKey(key), at: l.at}
 		for _, from := range []section{auth, own} {
@@ -138,19 +140,19 @@ func (c *checker) fillFromCloudsFile(l *login) bool {
 	return true
 }
 
-func (c *checker) chooseCloud(f file, l login) (yamlPair, bool) {
+func (c *checker) chooseCloud(f file, l login) (yamlfile.Pair, bool) {
 	clouds, name := c.listClouds(f), l.get("cloud")
-	index := slices.IndexFunc(clouds, func(cloud yamlPair) bool { return cloud.key.Value == name.value })
+	index := slices.IndexFunc(clouds, func(cloud yamlfile.Pair) bool { return cloud.Key.Value == name.value })
 	switch {
 	case len(clouds) == 0:
 	case index >= 0:
 		return clouds[index], true
 	case name.isSet():
-		c.invalid(failure, name.at, "cloud names an entry that "+showPath(f.path)+" does not have", "Use one of the names under clouds.")
+		c.invalid(failure, name.at, "cloud names an entry that "+redact.Path(f.path)+" does not have", "Use one of the names under clouds.")
 	case len(clouds) == 1:
 		return clouds[0], true
 	default:
-		c.invalid(warning, l.get("use-clouds").at, showPath(f.path)+" has several clouds, and none is chosen unless the pod sets OS_CLOUD", "Set cloud.")
+		c.invalid(warning, l.get("use-clouds").at, redact.Path(f.path)+" has several clouds, and none is chosen unless the pod sets OS_CLOUD", "Set cloud.")
 	}
-	return yamlPair{}, false
+	return yamlfile.Pair{}, false
 }

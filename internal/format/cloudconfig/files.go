@@ -6,9 +6,8 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
-	"unicode"
 
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/rootfs"
 )
 
@@ -42,7 +41,7 @@ func (c *checker) openNamed(s setting) (file, bool) {
 			"Give the file's absolute path, not its content.")
 		return file{}, false
 	}
-	shown := showPath(s.value)
+	shown := redact.Path(s.value)
 	f, err := c.read(s.value)
 	if (err == nil || shown == s.value) && !slices.Contains(c.report.Named, s.value) {
 		c.report.Named = append(c.report.Named, s.value)
@@ -57,20 +56,6 @@ func (c *checker) openNamed(s setting) (file, bool) {
 		c.unreadable(s.at, shown, err)
 	}
 	return f, err == nil
-}
-
-// showPath drops what a path may have swallowed: a continued line brings in the
-// next setting, which can be a secret.
-func showPath(name string) string {
-	const longestLikely = 200
-	end := strings.IndexFunc(name, func(r rune) bool { return r == '=' || r == ' ' || !unicode.IsPrint(r) })
-	switch {
-	case end >= 0 && end <= longestLikely:
-		return name[:end] + "..."
-	case len(name) > longestLikely:
-		return "a very long path"
-	}
-	return name
 }
 
 func (c *checker) read(name string) (file, error) {

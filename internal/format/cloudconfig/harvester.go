@@ -13,13 +13,12 @@ const regenerateKubeconfig = "Generate the cloud config again in Harvester."
 // checkHarvester checks a kubeconfig. clientcmd's own validation would open
 // files outside the node's root, so only its parser is used.
 func (c *checker) checkHarvester(f file) {
-	top, syntaxErr := parseYAML(f.data)
-	config, err := clientcmd.Load(f.data)
-	switch {
-	case err != nil && syntaxErr != nil:
-		c.yamlSyntaxError(f, syntaxErr)
+	top, ok := c.parseYAML(f)
+	if !ok {
 		return
-	case err != nil:
+	}
+	config, err := clientcmd.Load(f.data)
+	if err != nil {
 		c.invalid(failure, f.whole(), "the file is not a kubeconfig: its kind is wrong, a value has the wrong type, a name is used twice, or a -data value is not base64",
 			regenerateKubeconfig)
 		return

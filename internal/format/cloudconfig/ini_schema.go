@@ -1,8 +1,6 @@
 package cloudconfig
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -152,8 +150,11 @@ func (c *checker) checkQuoting(entry iniEntry, key string, t valueType, at rootf
 }
 
 func (c *checker) unknownSection(schema iniSchema, entry iniEntry, at rootfs.Place) {
+	if c.isFull(warningIf(!schema.strict)) {
+		return
+	}
 	what, fix := "this section", "Remove the section."
-	meant := nearest(entry.section, slices.Collect(maps.Keys(schema.sections)))
+	meant := nearest(entry.section, schema.sections)
 	if name, ok := findFold(schema.ccmOnly, entry.section); ok && meant != name {
 		what, fix, meant = "["+name+"]", "Remove it until the node has moved to the external provider.", ""
 	} else if meant != "" {
@@ -166,13 +167,17 @@ func (c *checker) unknownSection(schema iniSchema, entry iniEntry, at rootfs.Pla
 }
 
 func (c *checker) unknownKey(ini *iniFile, schema iniSchema, sectionName string, entry iniEntry, at rootfs.Place) {
-	what, fix := "this key in ["+sectionName+"]", "Remove the line. If it continues the value above, join the two."
-	meant := nearest(entry.key, slices.Collect(maps.Keys(schema.sections[sectionName])))
 	if key, ok := findFold(schema.instead, entry.key); ok && sectionName == "Global" && schema.knowsGlobal(schema.instead[key]) {
-		meant = schema.instead[key]
-		ini.mistaken[meant] = setting{key: key, value: entry.value, at: at}
-		what, fix = key, "Write "+meant+" instead."
-	} else if key, ok := findFold(schema.ccmOnly[sectionName], entry.key); ok {
+		ini.mistaken[schema.instead[key]] = setting{key: key, value: entry.value, at: at}
+		c.unknownName(schema.strict, at, key, "Write "+schema.instead[key]+" instead.")
+		return
+	}
+	if c.isFull(warningIf(!schema.strict)) {
+		return
+	}
+	what, fix := "this key in ["+sectionName+"]", "Remove the line. If it continues the value above, join the two."
+	meant := nearest(entry.key, schema.sections[sectionName])
+	if key, ok := findFold(schema.ccmOnly[sectionName], entry.key); ok {
 		what, fix = key, "Remove it until the node has moved to the external provider."
 	} else if meant != "" {
 		fix = "Write " + meant + ", if that was meant."

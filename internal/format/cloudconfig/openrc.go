@@ -36,16 +36,19 @@ func parseOpenRC(f file) (map[string]variable, error) {
 	lexer := shellLexer{rest: strings.ReplaceAll(content, "\r\n", "\n"), line: 1}
 	commands := lexer.commands()
 	if lexer.unclosed > 0 {
-		return nil, fmt.Errorf("%s: a quote or bracket is not closed, here or above", f.line(lexer.unclosed))
+		return nil, fmt.Errorf("%s: a quote, bracket or here-document is not closed, here or above", f.line(lexer.unclosed))
 	}
 	rc := openRC{file: f, used: usedVariables(), variables: map[string]variable{}}
 	for _, command := range commands {
 		words := rc.skipKeywords(command.words)
-		if len(words) > 0 && (words[0].text == "source" || words[0].text == ".") {
+		switch conditional := command.chained || rc.depth > 0; {
+		case len(words) == 0:
+		case words[0].text == "source", words[0].text == ".":
 			return nil, fmt.Errorf("%s: the file runs another file, which kubemoor does not: put the variables in one file", f.line(words[0].line))
-		}
-		if len(words) > 0 {
-			rc.follow(words, command.chained || rc.depth > 0)
+		case !conditional && (words[0].text == "exit" || words[0].text == "return"):
+			return rc.variables, nil
+		default:
+			rc.follow(words, conditional)
 		}
 	}
 	return rc.variables, nil
@@ -92,9 +95,14 @@ func (rc *openRC) follow(words []shellWord, conditional bool) {
 }
 
 func (rc *openRC) assign(words []shellWord, conditional, exported bool) {
+	lastStray := -1
+	for i, word := range words {
+		if !isAssignment(word) && (!exported || !strings.HasPrefix(word.text, "OS_")) {
+			lastStray = i
+		}
+	}
 	for i, word := range words {
 		name, value, assigns := strings.Cut(word.text, "=")
-		isStray := func(w shellWord) bool { return !isAssignment(w) && (!exported || !strings.HasPrefix(w.text, "OS_")) }
 		state := variable{value: value}
 		switch {
 		case !assigns:
@@ -109,7 +117,7 @@ func (rc *openRC) assign(words []shellWord, conditional, exported bool) {
 			name, state.unknowable = strings.TrimSuffix(name, "+"), "is appended to: "+quoteForShell
 		case word.expands:
 			state.unknowable = "needs shell expansion: " + quoteForShell
-		case word.glued, slices.ContainsFunc(words[i+1:], isStray):
+		case word.glued, i < lastStray:
 			state.unknowable = "holds an unquoted space or shell operator: " + quoteForShell
 		case conditional:
 			state.unknowable = "is set under a condition: set it on a line of its own"

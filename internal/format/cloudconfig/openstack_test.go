@@ -126,7 +126,7 @@ func TestCloudsYAML(t *testing.T) {
 		"number as text": {content: edit(cloudsYAML, planted, "0123")},
 		"empty":          {want: "error invalid cloud|is empty"},
 		"comments only":  {content: "# note", want: "error invalid cloud|no cloud"},
-		"code fence":     {content: "```\n" + cloudsYAML, want: "error invalid cloud|code fence"},
+		"code fence":     {content: "```\n" + cloudsYAML, want: "error invalid cloud:1|code fence"},
 		"no-break space": {content: edit(cloudsYAML, "username: ", "username:\u00a0"), want: "error invalid cloud:5|no-break"},
 		"tabs":           {content: edit(cloudsYAML, "  main", "\tmain"), want: "error invalid cloud:2|tabs"},
 		"alias":          {content: edit(cloudsYAML, planted, "*"+planted), want: "error invalid cloud|starts with *"},

@@ -21,7 +21,7 @@ func TestAzure(t *testing.T) {
 		"missing comma":       {content: edit(azureJSON, `"t",`, `"t"`), want: "error invalid cloud:3|commas"},
 		"quoted boolean":      {content: edit(azureJSON, "false", `"false"`), want: "error invalid cloud:9|useInstanceMetadata needs true or false"},
 		"comment line":        {content: edit(azureJSON, "{", "{\n// note"), want: "error invalid cloud:2|comment"},
-		"not an object":       {content: planted, want: "error invalid cloud|not a JSON object"},
+		"not an object":       {content: planted, want: "error invalid cloud:1|expects keys and values"},
 		"duplicate":           {content: edit(azureJSON, "false", `false, "location": "x"`), want: "warning invalid cloud:9|location is set twice"},
 		"comment":             {content: edit(azureJSON, `"location"`, `/* note */ "location"`), want: "warning invalid cloud:8|comment\nwarning invalid cloud|no location"},
 		"number as secret":    {content: edit(azureJSON, `"`+planted+`"`, "0123"), want: "warning invalid cloud:6|not read as text"},

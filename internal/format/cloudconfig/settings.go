@@ -3,7 +3,6 @@ package cloudconfig
 import (
 	"cmp"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -110,17 +109,18 @@ func isHTTPURL(value string) bool {
 }
 
 // nearest returns the known name that name most likely misspells, or "".
-func nearest(name string, known []string) string {
+func nearest[V any](name string, known map[string]V) string {
 	const maxEdits, shortName = 2, 6
 	best, bestEdits := "", maxEdits+1
 	if len(name) < shortName {
 		bestEdits = maxEdits
 	}
-	for _, candidate := range slices.Sorted(slices.Values(known)) {
-		if len(name) > len(candidate)+maxEdits {
+	for candidate := range known {
+		if len(name) > len(candidate)+maxEdits || len(candidate) > len(name)+maxEdits {
 			continue
 		}
-		if edits := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); edits < bestEdits {
+		edits := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if edits < bestEdits || edits == bestEdits && candidate < best {
 			best, bestEdits = candidate, edits
 		}
 	}

@@ -1,6 +1,9 @@
 package cloudconfig
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // shellWord is a word with its quotes removed.
 type shellWord struct {
@@ -15,7 +18,8 @@ type shellWord struct {
 // shellCommand is a simple command.
 type shellCommand struct {
 	words []shellWord
-	// chained is set after &&, ||, | or a parenthesis: it may or may not run.
+	// chained is set if it may not run, or runs in a subshell: after &&, || or |,
+	// before | or &, and in parentheses.
 	chained bool
 }
 
@@ -23,8 +27,10 @@ type shellCommand struct {
 type shellLexer struct {
 	rest string
 	line int
-	// unclosed is the line of a quote or bracket that never ends, or 0.
+	// unclosed is the line of a quote, bracket or here-document that never ends, or 0.
 	unclosed int
+	// hereDocuments holds the end marks of the text that follows this line.
+	hereDocuments []string
 }
 
 const shellOperators = ";&|()<>"
@@ -44,6 +50,7 @@ func (l *shellLexer) nextIsOneOf(set string) bool {
 func (l *shellLexer) commands() []shellCommand {
 	var commands []shellCommand
 	var current shellCommand
+	subshells, listStart := 0, 0
 	for l.rest != "" {
 		switch {
 		case l.nextIsOneOf(" \t"):
@@ -56,12 +63,29 @@ func (l *shellLexer) commands() []shellCommand {
 				l.take()
 			}
 		case l.nextIsOneOf("\n" + shellOperators):
-			separator := l.take()
+			operator := l.operator()
 			if len(current.words) > 0 {
+				current.chained = current.chained || operator == "|"
 				commands, current = append(commands, current), shellCommand{}
 			}
-			current.chained = current.chained || strings.IndexByte("&|(", separator) >= 0
+			switch operator {
+			case "&&", "||", "|":
+				current.chained = true
+			case "&":
+				for ; listStart < len(commands); listStart++ {
+					commands[listStart].chained = true
+				}
+			case "\n", ";":
+				if !current.chained {
+					listStart = len(commands)
+				}
+			case "(":
+				subshells++
+			case ")":
+				subshells = max(0, subshells-1) // a pattern of case has no opening one
+			}
 		default:
+			current.chained = current.chained || subshells > 0
 			current.words = append(current.words, l.word())
 		}
 	}
@@ -71,9 +95,46 @@ func (l *shellLexer) commands() []shellCommand {
 	return commands
 }
 
+// operator takes an operator or a line end, and with it any here-document.
+func (l *shellLexer) operator() string {
+	operator := l.rest[:1]
+	for _, long := range []string{"&&", "||", "&>", "<<<", "<<-", "<<"} {
+		if strings.HasPrefix(l.rest, long) {
+			operator = long
+			break
+		}
+	}
+	l.rest = l.rest[len(operator):]
+	switch operator {
+	case "<<", "<<-":
+		l.rest = strings.TrimLeft(l.rest, " \t")
+		l.hereDocuments = append(l.hereDocuments, l.word().text)
+	case "\n":
+		l.line++
+		for _, mark := range l.hereDocuments {
+			l.skipHereDocument(mark)
+		}
+		l.hereDocuments = nil
+	}
+	return operator
+}
+
+func (l *shellLexer) skipHereDocument(mark string) {
+	start := l.line - 1
+	for l.rest != "" {
+		var line string
+		line, l.rest, _ = strings.Cut(l.rest, "\n")
+		if l.line++; strings.TrimLeft(line, "\t") == mark {
+			return
+		}
+	}
+	l.unclosed = start
+}
+
 func (l *shellLexer) word() shellWord {
 	word := shellWord{line: l.line}
 	var text strings.Builder
+	valueStart := 0 // where a tilde expands: at the start, and after the first =
 	for l.rest != "" && !l.nextIsOneOf(" \t\n"+shellOperators) {
 		switch next := l.take(); next {
 		case '\'':
@@ -87,9 +148,11 @@ func (l *shellLexer) word() shellWord {
 				}
 			}
 		case '~':
-			sofar := text.String()
-			word.expands = word.expands || strings.IndexByte(sofar, '=') == len(sofar)-1
+			word.expands = word.expands || text.Len() == valueStart
 			text.WriteByte(next)
+		case '=':
+			text.WriteByte(next)
+			valueStart = cmp.Or(valueStart, text.Len())
 		default:
 			word.expands = l.skipExpansion(next, `'"`) || word.expands
 			text.WriteByte(next)

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kubemoor/internal/format/redact"
 )
 
 // vSphereKeys names the keys that differ between the INI and YAML forms.
@@ -67,7 +69,7 @@ func (c *checker) checkVSphereINI(f file) {
 	}
 	global := ini.section("Global")
 	var vCenters []section
-	for _, vCenter := range ini.repeats {
+	for _, vCenter := range limited(c, f, ini.repeats, "vCenters") {
 		if vCenter.name == "" {
 			c.invalid(failure, vCenter.at, "[VirtualCenter] has no address", `Write [VirtualCenter "host"].`)
 		}
@@ -83,9 +85,8 @@ func (c *checker) checkVSphereINI(f file) {
 }
 
 func (c *checker) checkVSphereYAML(f file) {
-	top, err := parseYAML(f.data)
-	if err != nil {
-		c.yamlSyntaxError(f, err)
+	top, ok := c.parseYAML(f)
+	if !ok {
 		return
 	}
 	read := func(node *yaml.Node) section {
@@ -98,9 +99,9 @@ func (c *checker) checkVSphereYAML(f file) {
 	c.readMapping(f, child(top, "vcenter"), nil)
 	global := read(child(top, "global"))
 	var vCenters []section
-	for _, entry := range entries(child(top, "vcenter")) {
-		vCenter := read(entry.value)
-		vCenter.at = f.line(entry.key.Line)
+	for _, entry := range limited(c, f, entries(child(top, "vcenter")), "vCenters") {
+		vCenter := read(entry.Value)
+		vCenter.at = f.line(entry.Key.Line)
 		c.require(vCenter, "this vCenter", "server")
 		vCenters = append(vCenters, vCenter)
 	}
@@ -131,7 +132,7 @@ func (c *checker) checkVCenters(global section, vCenters []section, key vSphereK
 		}
 		unverified := vCenter.has(key.insecure, "thumbprint") || global.has(key.insecure, "thumbprint")
 		names := []string{ca.value}
-		if showPath(ca.value) == ca.value { // or else a part may be a secret
+		if redact.Path(ca.value) == ca.value { // or else a part may be a secret
 			names = strings.Split(ca.value, ":") // the vCenter client takes a list
 		}
 		for _, name := range names {

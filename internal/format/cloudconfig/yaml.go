@@ -2,30 +2,39 @@ package cloudconfig
 
 import (
 	"bytes"
-	"fmt"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kubemoor/internal/format/yamlfile"
+	"kubemoor/internal/rootfs"
 )
 
-// parseYAML returns the top node of the first document, which is all that
-// consumers read. It is nil for a file with no content.
-func parseYAML(data []byte) (*yaml.Node, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil || len(document.Content) == 0 {
-		return nil, err
+// parseYAML returns the top of the first document, which is nil for a file with
+// no content. Only a file that passes is safe to hand to a consumer's library,
+// since those write every alias out.
+func (c *checker) parseYAML(f file) (*yaml.Node, bool) {
+	parsed, err := yamlfile.Parse(f.path, f.data)
+	switch {
+	case err == nil:
+		return parsed.Top, true
+	case errors.Is(err, yamlfile.ErrLimit):
+		c.invalid(failure, err.At, "the file is refused: "+err.Cause, "Write the settings out plainly.")
+	case errors.Is(err, yamlfile.ErrNoMapping):
+		c.notAMapping(err.At)
+	default:
+		c.yamlSyntaxError(f, err.At.Line)
 	}
-	return document.Content[0], nil
+	return nil, false
 }
 
-// yamlSyntaxError keeps only the line of err, which the parsers give as text.
-func (c *checker) yamlSyntaxError(f file, err error) {
-	var line int
-	if _, rest, found := strings.Cut(err.Error(), "yaml: "); found {
-		_, _ = fmt.Sscanf(rest, "line %d:", &line)
-	}
+func (c *checker) notAMapping(at rootfs.Place) {
+	c.invalid(failure, at, "the provider expects "+mapping.String()+" here", "Check the indentation, and the space after each colon.")
+}
+
+func (c *checker) yamlSyntaxError(f file, line int) {
 	cause, fix := "it is not valid YAML or JSON", "Check the quotes, commas and indentation at or just after this place."
 	content := bytes.TrimSpace(asUTF8(f.data))
 	isJSON := bytes.HasPrefix(content, []byte("{"))
@@ -61,46 +70,27 @@ func yamlEncodingFault(data []byte) string {
 	return encodingFault(bytes.ReplaceAll(data, []byte("\r"), []byte("\n")))
 }
 
-type yamlPair struct{ key, value *yaml.Node }
-
-// pairs lists a mapping with aliases followed, and merged keys first.
-func pairs(node *yaml.Node) (merged, own []yamlPair) {
-	visited := map[*yaml.Node]bool{}
-	var walk func(node *yaml.Node, into *[]yamlPair)
-	walk = func(node *yaml.Node, into *[]yamlPair) {
-		if visited[node] {
-			return
+// pairs lists a mapping's merged and own keys, with aliases followed.
+func pairs(node *yaml.Node) (merged, own []yamlfile.Pair) {
+	for _, pair := range yamlfile.Pairs(node) {
+		if !yamlfile.IsMerge(pair.Key) {
+			own = append(own, yamlfile.Pair{Key: yamlfile.Follow(pair.Key), Value: yamlfile.Follow(pair.Value)})
+			continue
 		}
-		visited[node] = true
-		if node.Kind == yaml.SequenceNode {
-			for _, item := range slices.Backward(node.Content) {
-				walk(dealias(item), into)
-			}
-			return
+		for _, source := range slices.Backward(append([]*yaml.Node{pair.Value}, yamlfile.Items(pair.Value)...)) {
+			merged = append(merged, slices.Concat(pairs(source))...)
 		}
-		var direct []yamlPair
-		for pair := range slices.Chunk(node.Content, 2) {
-			if pair[0].Tag == "!!merge" {
-				walk(dealias(pair[1]), &merged)
-			} else {
-				direct = append(direct, yamlPair{pair[0], dealias(pair[1])})
-			}
-		}
-		*into = append(*into, direct...)
-	}
-	if node != nil && node.Kind == yaml.MappingNode {
-		walk(node, &own)
 	}
 	return merged, own
 }
 
 // entries lists each key of a mapping once, with the value that wins.
-func entries(node *yaml.Node) []yamlPair {
-	var winners []yamlPair
+func entries(node *yaml.Node) []yamlfile.Pair {
+	var winners []yamlfile.Pair
 	seen := map[string]bool{}
 	for _, pair := range slices.Backward(slices.Concat(pairs(node))) {
-		if !seen[pair.key.Value] {
-			seen[pair.key.Value] = true
+		if !seen[pair.Key.Value] {
+			seen[pair.Key.Value] = true
 			winners = append(winners, pair)
 		}
 	}
@@ -108,24 +98,16 @@ func entries(node *yaml.Node) []yamlPair {
 	return winners
 }
 
-// child returns the value of a key, or nil.
+// child returns the value of a key, or nil. Unlike with yamlfile.Get, a mapping's
+// own key beats a merged one wherever it stands, as in go-yaml v3.
 func child(node *yaml.Node, key string) *yaml.Node {
-	for _, pair := range entries(node) {
-		if pair.key.Value == key {
-			return pair.value
+	for _, pair := range slices.Backward(slices.Concat(pairs(node))) {
+		if pair.Key.Value == key {
+			return pair.Value
 		}
 	}
 	return nil
 }
-
-func dealias(node *yaml.Node) *yaml.Node {
-	if node.Alias != nil {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node == nil || node.ShortTag() == "!!null" }
 
 // readMapping checks the types of the known keys in a mapping, which may be
 // nil, and warns of near misses. Consumers ignore unknown keys.
@@ -134,23 +116,23 @@ func (c *checker) readMapping(f file, node *yaml.Node, known keys) section {
 		return newSection(f.whole())
 	}
 	s := newSection(f.line(node.Line))
-	if !isNull(node) && node.Kind != yaml.MappingNode {
-		c.invalid(failure, s.at, "the provider expects "+mapping.String()+" here", "Check the indentation, and the space after each colon.")
+	if !yamlfile.IsNull(node) && node.Kind != yaml.MappingNode {
+		c.notAMapping(s.at)
 	}
 	merged, own := pairs(node)
 	for _, pair := range own {
-		key, at := pair.key.Value, f.line(pair.key.Line)
+		key, at := pair.Key.Value, f.line(pair.Key.Line)
 		if t, ok := known[key]; ok {
-			c.store(s, c.decodeYAML(pair.value, setting{key: key, at: at}, t), t)
-		} else if meant := nearest(key, slices.Collect(maps.Keys(known))); meant != "" {
+			c.store(s, c.decodeYAML(pair.Value, setting{key: key, at: at}, t), t)
+		} else if meant := nearest(key, known); meant != "" {
 			c.unknownName(false, at, "this key", "Write "+meant+", if that was meant.")
 		}
 	}
 	for _, pair := range slices.Backward(merged) {
-		key := pair.key.Value
+		key := pair.Key.Value
 		_, overridden := s.values[key]
 		if t, ok := known[key]; ok && !overridden {
-			s.values[key] = c.decodeYAML(pair.value, setting{key: key, at: f.line(pair.key.Line)}, t)
+			s.values[key] = c.decodeYAML(pair.Value, setting{key: key, at: f.line(pair.Key.Line)}, t)
 		}
 	}
 	return s
@@ -159,7 +141,11 @@ func (c *checker) readMapping(f file, node *yaml.Node, known keys) section {
 func (c *checker) decodeYAML(node *yaml.Node, s setting, t valueType) setting {
 	fits := true
 	switch {
-	case isNull(node), t == mapping: // a mapping is checked when it is read
+	case yamlfile.IsNull(node), t == mapping: // a mapping is checked when it is read
+	case t == list:
+		fits = node.Kind == yaml.SequenceNode
+	case node.Kind != yaml.ScalarNode:
+		fits = false // Decode would first compare each of its keys with every other
 	case t == boolean:
 		var on bool
 		if fits = node.Decode(&on) == nil; on {
@@ -167,8 +153,6 @@ func (c *checker) decodeYAML(node *yaml.Node, s setting, t valueType) setting {
 		}
 	case t == unsigned:
 		fits, s.value = node.Decode(new(uint)) == nil, node.Value
-	case t == list:
-		fits = node.Kind == yaml.SequenceNode
 	default:
 		fits = node.Decode(&s.value) == nil
 	}
