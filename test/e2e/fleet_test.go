@@ -117,10 +117,10 @@ func (f *fleet) ledger() (ledger rollout.Ledger, err error) {
 	var lease struct {
 		Metadata struct{ Annotations map[string]string }
 	}
-	if err = json.Unmarshal(answer, &lease); err == nil {
-		err = json.Unmarshal([]byte(lease.Metadata.Annotations["kubemoor.io/rollout"]), &ledger)
+	if err := json.Unmarshal(answer, &lease); err != nil {
+		return ledger, err
 	}
-	return ledger, err
+	return rollout.ParseLedger(lease.Metadata.Annotations["kubemoor.io/rollout"])
 }
 
 // holders waits until some nodes hold slots, and returns them.

@@ -4,10 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/fields"
 
 	"kubemoor/internal/cluster"
 )
@@ -57,19 +58,14 @@ func (c Cluster) leases() string {
 
 // Load implements API.
 func (c Cluster) Load(ctx context.Context) (Ledger, string, error) {
-	ledger := Ledger{Version: ledgerVersion}
 	stored, err := cluster.Call[lease](ctx, c.Client, "Lease", cluster.Request{Method: http.MethodGet, Path: c.leases() + "/" + LeaseName})
 	if cluster.IsNotFound(err) {
-		return ledger, "", nil
+		return Ledger{Version: ledgerVersion}, "", nil
 	} else if err != nil {
-		return ledger, "", err
+		return Ledger{}, "", err
 	}
-	if text := stored.Metadata.Annotations[annotation]; text != "" {
-		if err := json.Unmarshal([]byte(text), &ledger); err != nil || ledger.Version != ledgerVersion {
-			return ledger, "", fmt.Errorf("the annotation %s is damaged, or from a newer kubemoor", annotation)
-		}
-	}
-	return ledger, stored.Metadata.ResourceVersion, nil
+	ledger, err := ParseLedger(stored.Metadata.Annotations[annotation])
+	return ledger, stored.Metadata.ResourceVersion, err
 }
 
 // Save implements API.
@@ -115,7 +111,7 @@ func (c Cluster) unready(ctx context.Context, query url.Values) ([]string, error
 
 // IsReady implements API.
 func (c Cluster) IsReady(ctx context.Context, node string) (bool, error) {
-	names, err := c.unready(ctx, url.Values{"fieldSelector": {"metadata.name=" + node}})
+	names, err := c.unready(ctx, url.Values{"fieldSelector": {fields.OneTermEqualSelector("metadata.name", node).String()}})
 	return len(names) == 0, err
 }
 

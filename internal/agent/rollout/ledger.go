@@ -6,15 +6,24 @@
 package rollout
 
 import (
+	"encoding/json"
+	"errors"
+	"math"
 	"slices"
 	"time"
+
+	"kubemoor/internal/format/printable"
 )
 
 const (
 	ledgerVersion = 1
 	// maxRemembered bounds the halts and the proven changes.
 	maxRemembered = 16
+	// maxSeconds is the most that a time.Duration holds.
+	maxSeconds = int64(math.MaxInt64 / time.Second)
 )
+
+var errDamaged = errors.New("its annotation " + annotation + " is damaged, or from a newer kubemoor; delete the Lease while no node is restarting")
 
 // Ledger is the fleet's shared state.
 type Ledger struct {
@@ -49,6 +58,28 @@ type Halt struct {
 	Intent string `json:"intent,omitempty"`
 	// Suspected is set if the node's agent went silent. It may come back and finish.
 	Suspected bool `json:"suspected,omitempty"`
+}
+
+// ParseLedger reads the Lease's annotation, which any agent and any administrator can write.
+func ParseLedger(text string) (Ledger, error) {
+	ledger := Ledger{Version: ledgerVersion}
+	if text == "" {
+		return ledger, nil
+	}
+	if json.Unmarshal([]byte(text), &ledger) != nil || ledger.Version != ledgerVersion || slices.ContainsFunc(ledger.Slots, Slot.isDamaged) {
+		return Ledger{}, errDamaged
+	}
+	// These two reach the log, the condition and the Events of every node that waits.
+	for i, halt := range ledger.Halts {
+		ledger.Halts[i].Node, ledger.Halts[i].Reason = printable.Line(halt.Node), printable.Line(halt.Reason)
+	}
+	return ledger, nil
+}
+
+// isDamaged finds a slot that would be freed at first sight, or never. Its silence
+// is looked up by its value, and times in a zone other than UTC need not compare equal.
+func (s Slot) isDamaged() bool {
+	return s.Node == "" || s.Seconds < beatsPerLife || int64(s.Seconds) > maxSeconds || s.Taken.Location() != time.UTC
 }
 
 func (l *Ledger) slotOf(node string) *Slot {

@@ -104,7 +104,8 @@ func (m *Member) Acquire(ctx context.Context, api API, request Request) (Answer,
 		// The holders could not renew either.
 		answer, m.silence = Answer{}, nil
 	}
-	if answer.Retry = m.retryAfter(request.Pace); answer.Granted {
+	answer.Retry = m.retryAfter(request.Pace)
+	if answer.Granted {
 		m.waitingSince = time.Time{}
 	}
 	return answer, err
@@ -128,9 +129,10 @@ func (m *Member) decide(ctx context.Context, api API, ledger *Ledger, request Re
 			return Answer{Waiting: "another control-plane node is restarting"}, nil
 		}
 		unready, err := api.UnreadyControlPlane(ctx)
-		if unready = slices.DeleteFunc(unready, func(name string) bool { return name == m.Node }); err != nil {
+		if err != nil {
 			return Answer{}, err
-		} else if len(unready) > 0 {
+		}
+		if unready = slices.DeleteFunc(unready, func(name string) bool { return name == m.Node }); len(unready) > 0 {
 			return Answer{Waiting: "the control plane is not healthy: " + strings.Join(unready, ", ") + " not Ready"}, nil
 		}
 	}
@@ -149,9 +151,9 @@ func (m *Member) reclaim(ctx context.Context, api API, ledger *Ledger) error {
 	gap, silence := m.Now().Sub(m.lastRead), map[Slot]time.Duration{}
 	for _, slot := range slices.Clone(ledger.Slots) {
 		life := time.Duration(slot.Seconds) * time.Second
-		before, seen := m.silence[slot]
-		// A long gap counts for little: an outage of the API server may lie in it.
-		if silence[slot] = 0; seen {
+		silence[slot] = 0
+		if before, seen := m.silence[slot]; seen {
+			// A long gap counts for little: an outage of the API server may lie in it.
 			silence[slot] = before + min(gap, life/3)
 		}
 		if slot.Node == m.Node || silence[slot] < life {
@@ -161,7 +163,8 @@ func (m *Member) reclaim(ctx context.Context, api API, ledger *Ledger) error {
 		if err != nil {
 			return err
 		}
-		if ledger.free(slot.Node); !ready || !slices.Contains(ledger.Proven, slot.Change) {
+		ledger.free(slot.Node)
+		if !ready || !slices.Contains(ledger.Proven, slot.Change) {
 			ledger.halt(Halt{Change: slot.Change, Node: slot.Node, Suspected: true, Reason: "its agent went silent during the restart"})
 		}
 	}

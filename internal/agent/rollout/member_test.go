@@ -32,9 +32,7 @@ func (f *fleet) Load(context.Context) (ledger rollout.Ledger, revision string, e
 	if f.down {
 		return ledger, "", errDown
 	}
-	if f.stored != nil {
-		err = json.Unmarshal(f.stored, &ledger)
-	}
+	ledger, err = rollout.ParseLedger(string(f.stored))
 	return ledger, strconv.Itoa(f.revision), err
 }
 

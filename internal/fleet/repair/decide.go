@@ -10,13 +10,14 @@ import (
 	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/agent/report/announce"
 	"kubemoor/internal/cluster"
+	"kubemoor/internal/format/printable"
 	"kubemoor/internal/model/finding"
 )
 
-// RefusedError says why a repair is not made.
+// RefusedError says why a repair is not made. It may quote what a node wrote.
 type RefusedError string
 
-func (e RefusedError) Error() string { return "refused: " + string(e) }
+func (e RefusedError) Error() string { return "refused: " + printable.Line(string(e)) }
 
 // Plan is what a repair would do. Without an Action there is nothing to do.
 type Plan struct {

@@ -23,7 +23,8 @@ func TestDecisions(t *testing.T) {
 		refused bool
 		want    string
 	}{
-		"release beside a crashing CCM": {Release(true), cluster.Node{Taints: taint}, cluster.Pod{Name: "aws-ccm", NodeName: "m", Failure: "exit code 1"}, true, "installed"},
+		"release beside a crashing CCM":   {Release(true), cluster.Node{Taints: taint}, cluster.Pod{Name: "aws-ccm", NodeName: "m", Failure: "exit code 1"}, true, "installed"},
+		"release beside a forged failure": {Release(true), cluster.Node{Taints: taint}, cluster.Pod{Name: "aws-ccm", NodeName: "m", Failure: "\x1b[2J\r\nDone"}, true, "(\ufffd[2J  Done)"},
 		"release beside the embedded one": {Release(true), cluster.Node{Taints: taint},
 			cluster.Pod{Name: "cloud-controller-manager-m", NodeName: "m", Running: true, Flags: map[string]string{"cloud-provider": "rke2"}}, true, "alive"},
 		"release against the annotation": {Release(true), cluster.Node{Taints: taint, Annotations: map[string]string{cause.ProvidedIP: "192.0.2.1"}}, cluster.Pod{}, true, "still external"},

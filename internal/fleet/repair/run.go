@@ -11,6 +11,7 @@ import (
 
 	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/cluster"
+	"kubemoor/internal/format/printable"
 )
 
 // attempts allows for the kubelet's own writes to the Node.
@@ -38,7 +39,7 @@ func (o Order) Run(ctx context.Context, client *cluster.Client) error {
 	}
 	fmt.Fprintf(o.Out, "On Node %s, this will %s.\n", o.Node, plan.Action)
 	for _, warning := range plan.Warnings {
-		fmt.Fprintln(o.Out, "Warning:", warning)
+		fmt.Fprintln(o.Out, "Warning:", printable.Line(warning))
 	}
 	if !o.DryRun && !o.Yes {
 		if !o.confirm(ctx) {

@@ -1,5 +1,8 @@
 // Package status judges a whole cluster from its Nodes, Leases and pods, and
 // from what the agents say in their conditions. It reads and writes nothing.
+//
+// Any node can write its own Node and the status of its pods, so every text
+// that may quote them goes through printable.Line.
 package status
 
 import (
@@ -14,6 +17,7 @@ import (
 	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/agent/report/announce"
 	"kubemoor/internal/cluster"
+	"kubemoor/internal/format/printable"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
 )
@@ -60,7 +64,7 @@ type Node struct {
 // Of judges the cluster, also for an upgrade if that version is known.
 func Of(nodes []*cluster.Node, facts survey.Facts, upgradeTo catalog.Version, now time.Time) *Cluster {
 	ccm := facts.Controller()
-	c := &Cluster{CCM: CCM{ccm.Health.String(), ccm.Evidence}, Nodes: make([]Node, 0, len(nodes)), Notes: []string{}}
+	c := &Cluster{CCM: CCM{ccm.Health.String(), printable.Line(ccm.Evidence)}, Nodes: make([]Node, 0, len(nodes)), Notes: []string{}}
 	for _, node := range nodes {
 		c.Nodes = append(c.Nodes, judge(node, facts.For(node.Name), upgradeTo, now))
 	}
@@ -69,11 +73,11 @@ func Of(nodes []*cluster.Node, facts survey.Facts, upgradeTo catalog.Version, no
 	// It strands the next node to join, although none waits now.
 	if broken, is := cause.OfController(ccm, nil); is && !slices.ContainsFunc(c.Causes, func(each Cause) bool { return each.ID == broken.ID }) {
 		broken.Severity = finding.Warning
-		c.Causes = append(c.Causes, Cause{broken, []string{}})
+		c.Causes = append(c.Causes, Cause{showable(broken), []string{}})
 	}
 
 	for _, unchecked := range facts.Unchecked {
-		c.Notes = append(c.Notes, "The CCM was not fully checked: "+unchecked+".")
+		c.Notes = append(c.Notes, "The CCM was not fully checked: "+printable.Line(unchecked)+".")
 	}
 	if silent := c.count(func(n Node) bool { return n.Linux && !n.AgentReporting }); silent > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf("No agent reports from %d of %d nodes, so their files were not checked.", silent, len(nodes)))
@@ -100,17 +104,17 @@ func judge(node *cluster.Node, facts survey.Facts, upgradeTo catalog.Version, no
 	own := cause.Of(node, report.Expect, facts, now)
 
 	// An agent with the kubelet's credentials sees less of the CCM, and any agent sees it later.
-	_, tainted := observe.Taint(node)
+	since, tainted := observe.Taint(node)
 	told := report.Findings.Where(func(f finding.Finding) bool { return !isAboutCCM(f) || !tainted && f.ID == finding.CCMMissing })
 	if better := report.Findings.Where(isAboutCCM); own.Has(finding.CCMRequired) && facts.CCM == survey.Unknown && len(better) > 0 {
 		own = better[:1]
 	}
 	judged := Node{
-		Name: node.Name, KubeletVersion: node.KubeletVersion, ProviderID: node.ProviderID,
+		Name: node.Name, KubeletVersion: printable.Line(node.KubeletVersion), ProviderID: printable.Line(node.ProviderID),
 		State: diagnose.Expectation(expect).State(cluster.State{Node: node}), AgentReporting: reporting, NextMinor: report.NextMinor,
 		Linux: cmp.Or(node.Labels["kubernetes.io/os"], "linux") == "linux",
 	}
-	if since, tainted := observe.Taint(node); tainted {
+	if tainted {
 		judged.Since, judged.Cause = since, own[0].ID
 	}
 	var obstacles finding.List
@@ -118,7 +122,15 @@ func judge(node *cluster.Node, facts survey.Facts, upgradeTo catalog.Version, no
 		judged.Upgrade, obstacles = upgrade(node, report, facts, upgradeTo)
 	}
 	judged.Findings = slices.Concat(own, told.Where(func(f finding.Finding) bool { return !own.Has(f.ID) }), obstacles).Sorted()
+	for i, found := range judged.Findings {
+		judged.Findings[i] = showable(found)
+	}
 	return judged
+}
+
+func showable(found finding.Finding) finding.Finding {
+	found.Message, found.Fix = printable.Line(found.Message), printable.Line(found.Fix)
+	return found
 }
 
 // isAboutCCM picks the findings that need no look at the node's files.

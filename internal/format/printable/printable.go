@@ -1,0 +1,30 @@
+// Package printable makes text that another party wrote safe to show.
+package printable
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// maxLine is the most bytes that Line returns, several times our longest message.
+const maxLine = 2048
+
+// Line returns text as one line of bounded length that cannot drive a terminal,
+// reorder what stands beside it, or pass for a further line of output.
+func Line(text string) string {
+	const ellipsis = "..."
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case strconv.IsPrint(r):
+			return r
+		case unicode.IsSpace(r):
+			return ' '
+		}
+		return unicode.ReplacementChar
+	}, text)
+	if len(text) > maxLine {
+		return strings.ToValidUTF8(text[:maxLine-len(ellipsis)], "") + ellipsis
+	}
+	return text
+}
