@@ -11,6 +11,7 @@ import (
 
 	"kubemoor/internal/format/redact"
 	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/state"
 )
 
 const defaultCABundlePath = "/etc/kubernetes/cloud-ca.pem"
@@ -30,6 +31,13 @@ func (f File) HasSource() bool { return f.FromFile != "" || f.FromOpenStackVaria
 func (f File) Permissions(fallback fs.FileMode) fs.FileMode {
 	mode, _ := strconv.ParseUint(f.Mode, 8, 9) // checked on load
 	return cmp.Or(fs.FileMode(mode), fallback)
+}
+
+// IsReserved reports whether a clean path is one that no supplied file may have.
+func IsReserved(name string) bool {
+	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev", state.Dir, DefaultPath}, func(reserved string) bool {
+		return strings.HasPrefix(name+"/", reserved+"/")
+	})
 }
 
 // keysByPath says which key of the intent lists a path.
@@ -78,14 +86,13 @@ func (v *validator) failListedTwice(key, path string) {
 }
 
 func (v *validator) checkFile(key string, file File) {
-	isReserved := func(dir string) bool { return strings.HasPrefix(file.Path+"/", dir) }
 	switch {
 	case file.Path == "":
 		v.fail(key, key+" has no path", "Add path: where the file lies on the node.")
 	case !v.checkPlain(key+".path", file.Path):
 	case !path.IsAbs(file.Path) || path.Clean(file.Path) != file.Path:
 		v.fail(key+".path", key+".path must be absolute, with no .. or trailing slash", "Write a path such as /etc/kubernetes/cloud.conf.")
-	case slices.ContainsFunc([]string{"/proc/", "/sys/", "/dev/", "/var/lib/kubemoor/", DefaultPath + "/"}, isReserved):
+	case IsReserved(file.Path):
 		v.fail(key+".path", file.Path+" is not a place that kubemoor writes files to", "Choose another path.")
 	}
 	switch {

@@ -63,17 +63,18 @@ func (n *Node) supplies() []supply {
 func (n *Node) addSuppliedFiles(sources *rootfs.View, snapshot *observe.Snapshot) {
 	inTree := n.Controller(snapshot) == node.InTree
 	var supplies []supply
+	taken := map[string]bool{}
 	for _, supply := range n.supplies() {
 		if supply.HasSource() {
 			data, err := n.render(supply, sources, inTree)
 			if err == nil {
-				supply.content = &rootfs.Content{Data: data, Mode: supply.Permissions(supply.mode)}
-				err = snapshot.View.Fork().Set(supply.Path, supply.content)
+				err = n.claim(supply, taken, sources, snapshot.View)
 			}
 			if err != nil {
 				n.failSupply(supply, err)
 				continue
 			}
+			supply.content = &rootfs.Content{Data: data, Mode: supply.Permissions(supply.mode)}
 		}
 		supplies = append(supplies, supply)
 	}
@@ -98,12 +99,39 @@ func (n *Node) addSuppliedFiles(sources *rootfs.View, snapshot *observe.Snapshot
 	}
 }
 
+// claim makes sure that the file which a path leads to, through any symlinks,
+// may be replaced, and adds it to taken.
+func (n *Node) claim(supply supply, taken map[string]bool, sources, view *rootfs.View) error {
+	physical, err := view.Resolve(supply.Path)
+	if err != nil {
+		return err
+	}
+	isSource := func(name string) bool {
+		if name == "" || sources.Root() != view.Root() {
+			return false
+		}
+		source, _ := sources.Resolve(n.sourcePath(name)) // it has been read
+		return source == physical
+	}
+	switch {
+	case intent.IsReserved(physical):
+		return fmt.Errorf("it leads to %s, which is not a place that kubemoor writes files to", physical)
+	case taken[physical]:
+		return fmt.Errorf("it leads to %s, as another file of the intent does", physical)
+	case isSource(supply.FromOpenStackVariables), isSource(n.Intent.Path):
+		return errors.New("it would replace its own source or the intent")
+	}
+	taken[physical] = true
+	_, err = view.Content(supply.Path) // what cannot be read cannot be backed up
+	return err
+}
+
 // check fills in what is wrong with each file while all of them are in place.
 func (n *Node) check(supplies []supply, snapshot *observe.Snapshot, inTree bool) {
 	draft := snapshot.View.Fork()
 	for _, supply := range supplies {
 		if supply.content != nil {
-			_ = draft.Set(supply.Path, supply.content) // each has been tried
+			_ = draft.Set(supply.Path, supply.content) // each has been claimed
 		}
 	}
 	for i := range supplies {
