@@ -21,6 +21,8 @@ func TestAzure(t *testing.T) {
 		"missing comma":       {content: edit(azureJSON, `"t",`, `"t"`), want: "error invalid cloud:3|commas"},
 		"quoted boolean":      {content: edit(azureJSON, "false", `"false"`), want: "error invalid cloud:9|useInstanceMetadata needs true or false"},
 		"comment line":        {content: edit(azureJSON, "{", "{\n// note"), want: "error invalid cloud:2|comment"},
+		"comment on top":      {content: "// note\n" + azureJSON, want: "error invalid cloud:3|comment"},
+		"surrogate escape":    {content: edit(azureJSON, "local", `\ud83d\udcbb`), want: "error invalid cloud:8|surrogate"},
 		"not an object":       {content: planted, want: "error invalid cloud:1|expects keys and values"},
 		"duplicate":           {content: edit(azureJSON, "false", `false, "location": "x"`), want: "warning invalid cloud:9|location is set twice"},
 		"comment":             {content: edit(azureJSON, `"location"`, `/* note */ "location"`), want: "warning invalid cloud:8|comment\nwarning invalid cloud|no location"},

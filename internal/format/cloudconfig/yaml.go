@@ -2,6 +2,7 @@ package cloudconfig
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -47,7 +48,9 @@ func (c *checker) yamlSyntaxError(f file, line int) {
 		cause, fix = "it is not valid YAML or JSON, and holds a no-break space", "Retype pasted spaces."
 	case !isJSON && bytes.Contains(content, []byte("\n\t")):
 		cause, fix = "it is not valid YAML, and is indented with tabs", "Indent with spaces."
-	case isJSON && hasSlashComment(content):
+	case isJSON && json.Valid(content) && bytes.Contains(bytes.ToLower(content), []byte(`\ud`)):
+		cause, fix = `it is read as YAML, which has no surrogate escapes such as \ud83d`, "Write the character itself."
+	case isJSON && hasSlashComment(content), bytes.HasPrefix(content, []byte("//")):
 		cause, fix = "it is not valid JSON, and seems to hold a comment", "Remove the comment."
 	case bytes.Contains(content, []byte(": *")):
 		fix += " A value that starts with * needs quotes."

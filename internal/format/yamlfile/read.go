@@ -108,6 +108,8 @@ func likelyCause(data []byte, failing int) string {
 			return fmt.Sprintf(" (line %d has a no-break space after its colon)", number)
 		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
 			return fmt.Sprintf(" (line %d is indented with a tab)", number)
+		case bytes.HasPrefix(line, []byte("```")):
+			return fmt.Sprintf(" (line %d is a Markdown code fence)", number)
 		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
 			return fmt.Sprintf(" (line %d starts with //, but a comment starts with #)", number)
 		}

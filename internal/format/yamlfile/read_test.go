@@ -92,6 +92,7 @@ func TestGetFollowsMergesAndRepeats(t *testing.T) {
 func TestErrorsNameWhatAnEditorHides(t *testing.T) {
 	for text, want := range map[string]string{
 		"a:\u00a0b\nc: d\n": "line 1 has a no-break space", "a:\n\tb: c\n": "line 2 is indented with a tab", "// note\n{\n\"a\": 1}\n": "line 1 starts with //",
+		"```yaml\na: b\n```\n": "line 1 is a Markdown code fence",
 	} {
 		if _, err := Parse("/f", []byte(text)); err == nil || !strings.Contains(err.Cause, want) {
 			t.Errorf("%q: got %v", text, err)
