@@ -1,11 +1,14 @@
 package property
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,160 +18,274 @@ import (
 
 	"kubemoor/internal/agent"
 	"kubemoor/internal/agent/plan"
+	"kubemoor/internal/distro/rancher"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
 	"kubemoor/internal/model/node"
+	"kubemoor/internal/rootfs"
 	"kubemoor/internal/rootfs/roottest"
 )
 
-const nodesPerKind = 12
+var nodesPerKind = flag.Int("nodes", 10, "how many nodes of each kind TestApplyAndRollback generates")
 
 func TestApplyAndRollback(t *testing.T) {
-	for kind, generate := range map[string]func(*generator){
-		"kubeadm": (*generator).kubeadm, "aks-engine": (*generator).aksEngine, "kubelet": (*generator).plainKubelet,
-		"rke2 server": func(g *generator) { g.rancher("rke2", "server") }, "rke2 agent": func(g *generator) { g.rancher("rke2", "agent") },
-		"k3s server": func(g *generator) { g.rancher("k3s", "server") }, "k3s agent": func(g *generator) { g.rancher("k3s", "agent") },
-	} {
-		for seed := range uint64(nodesPerKind) {
+	all := choices()
+	kinds := []string{"kubeadm", "aks-engine", "kubelet", "rke2 server", "rke2 agent", "k3s server", "k3s agent"}
+	for seed := range *nodesPerKind {
+		for i, kind := range kinds {
 			t.Run(fmt.Sprint(kind, " ", seed), func(t *testing.T) {
 				t.Parallel()
-				g := &generator{Rand: rand.New(rand.NewPCG(seed, uint64(len(kind)))), files: roottest.Files{"etc/kubernetes/gce.conf": "[global]\n"}}
-				generate(g)
-				root := roottest.New(t, g.files)
-				// The second intent meets what the first has left behind.
-				for range 2 {
-					want := g.wish(kind)
-					roottest.Write(t, root, roottest.Files{"etc/kubemoor/config.yaml": want.intent})
-					check(t, root.Dir(), want)
+				g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(i)))}
+				root := roottest.New(t, g.node(kind))
+				// The first intents go through every choice, and the second meets what the first has left behind.
+				for round, named := range []choice{all[(seed+i*len(all)/len(kinds))%len(all)], all[g.IntN(len(all))]} {
+					want := g.wish(t, named, round == 0)
+					roottest.Write(t, root, want.inputs)
+					(&trial{T: t, wish: want, kind: kind, root: root}).run()
 				}
 			})
 		}
 	}
 }
 
-// wish is an intent, and what it must come to.
-type wish struct {
-	intent   string
-	version  catalog.Version
-	embedded bool
-	kubelet  map[string]string
+// trial is one intent on one node.
+type trial struct {
+	*testing.T
+	wish
+	kind string
+	root *rootfs.Root
 }
 
-func (g *generator) wish(kind string) wish {
-	w := wish{version: catalog.Minor([]int{25, 29, 30, 31, 33, 34, 36}[g.IntN(7)]), kubelet: map[string]string{"cloud-provider": "external"}}
-	isRancher := strings.Contains(kind, " ")
-	switch choice := g.IntN(4); {
-	case choice == 0:
-		w.intent, w.kubelet["cloud-provider"] = "provider: none\ncontroller: none\n", ""
-	case choice == 1:
-		w.intent, w.embedded = "provider: none\n", isRancher
-		if !strings.HasSuffix(kind, "server") {
-			w.kubelet["cloud-provider"] = ""
-		}
-	case choice == 2 && !strings.HasPrefix(kind, "k3s"):
-		w.intent = "provider: gce\ncontroller: in-tree\n"
-		if w.version.Minor < 31 {
-			w.kubelet["cloud-provider"] = "gce"
-		}
-	default:
-		w.intent = "provider: gce\n" + g.pick("", "cloudConfig: {path: /etc/kubernetes/gce.conf}\n")
-	}
-	if g.sometimes() {
-		w.kubelet["provider-id"] = "gce://p/z/new"
-		w.intent += "providerID: gce://p/z/new\n"
-	}
-	// A pair of addresses that an earlier intent left would rightly stop an older kubelet.
-	if g.hasNodeIP = g.hasNodeIP || g.sometimes(); g.hasNodeIP {
-		w.kubelet["node-ip"] = "192.0.2.7"
-		if w.version.Minor >= 31 {
-			w.kubelet["node-ip"] = g.pick("2001:db8::7", "192.0.2.7,2001:db8::7")
-		}
-		w.intent += "nodeIP: " + w.kubelet["node-ip"] + "\n"
-	}
-	w.intent = "apiVersion: kubemoor.io/v1\nkind: NodeCloudConfig\n" + w.intent
-	return w
-}
-
-func check(t *testing.T, dir string, want wish) {
-	t.Helper()
-	a, err := agent.New(agent.Options{Root: dir, Version: want.version, Log: zap.NewNop()})
+func (t *trial) run() {
+	a, err := agent.New(agent.Options{Root: t.root.Dir(), Version: t.version, Log: zap.NewNop()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer a.Close()
-	before := contents(t, dir)
-	t.Logf("version %s, files:\n%s", want.version, strings.Join(before, "\n"))
+	before := t.tree()
+	defer func() {
+		if t.Failed() {
+			t.Fatalf("version %s, from:\n%s\nto:\n%s", t.version, before, t.tree())
+		}
+	}()
 	apply := func() *agent.Change {
 		change, err := a.Apply(t.Context(), plan.Options{Explicit: true})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if len(change.Plan.Refusals) > 0 {
-			t.Fatalf("refused: %+v", change.Plan.Refusals)
-		}
 		return change
 	}
-	first, second := apply(), apply()
-	if !second.Plan.Empty() {
-		t.Fatalf("a second apply changes %s", second.Plan.Changes()[0].Path)
+	first := apply()
+	if t.isRefused(first) {
+		t.expectTree("a refusal", before)
+		return
+	}
+	after, second := t.tree(), apply()
+	if t.expectTree("a second apply", after); !second.Plan.Empty() {
+		t.Error("a second apply has a plan")
 	}
 	if left := second.Findings.Where(func(f finding.Finding) bool { return f.Severity == finding.Error }); len(left) > 0 {
 		t.Errorf("errors are left: %+v", left)
 	}
-	config := second.Snapshot.Config
-	for name, value := range want.kubelet {
-		if got := config.Settings(catalog.Kubelet)[name].Value; got != value {
-			t.Errorf("%s is %q, want %q", name, got, value)
-		}
-	}
-	if config.Embedded != nil && *config.Embedded != want.embedded {
-		t.Errorf("embedded is %v", *config.Embedded)
-	}
-	if diff := cmp.Diff(bystanders(first.Snapshot.Config), bystanders(config)); diff != "" {
-		t.Errorf("other settings changed:\n%s", diff)
-	}
+	t.expectWanted(second.Snapshot.Config)
+	t.expectOtherSettings(first.Snapshot.Config, second.Snapshot.Config)
+	t.expectOtherFiles(before, after)
 	if first.Plan.Empty() {
 		return
 	}
 	if _, err := a.Rollback(t.Context(), false); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(before, contents(t, dir)); diff != "" {
-		t.Errorf("rollback left a difference:\n%s", diff)
-	}
+	t.expectTree("rollback", before)
 	apply()
+	t.expectTree("apply after rollback", after)
 }
 
-func bystanders(config *node.Config) []string {
-	var found []string
-	for _, name := range catalog.Components {
-		settings := config.Settings(name)
-		for _, key := range slices.DeleteFunc(settings.Names(), node.IsCloudKey) {
-			if key != catalog.FeatureGates {
-				found = append(found, fmt.Sprint(name, " ", key, "=", settings[key].Value))
-			}
+// isRefused also checks that just those intents are refused that the node cannot run.
+func (t *trial) isRefused(change *agent.Change) bool {
+	var because string
+	var written string
+	if setting := change.Snapshot.Config.Settings(catalog.Kubelet)[catalog.NodeIP]; setting.DerivedFrom == "" {
+		written = setting.Value
+	}
+	// RKE2 and k3s see to it that a pair works where they pass it on themselves.
+	passesPair := strings.Contains(t.nodeIP, ",") && (!t.isEmbedded() || written != "") || t.nodeIP == "" && strings.Contains(written, ",")
+	switch {
+	case t.controller == node.Embedded && !t.isRancher():
+		because = "only RKE2 and k3s"
+	case t.isInTree() && strings.HasPrefix(t.kind, node.K3s):
+		because = "no in-tree providers"
+	case passesPair && t.kubeletProvider() != "" && (t.isInTree() || t.version.Minor < 29):
+		because = "two addresses"
+	}
+	refusals := change.Plan.Refusals
+	if because == "" && len(refusals) > 0 || because != "" && !strings.Contains(fmt.Sprint(refusals), because) {
+		t.Fatalf("want a refusal for %q, got %+v", because, refusals)
+	}
+	return because != ""
+}
+
+func (t *trial) isRancher() bool { return strings.Contains(t.kind, " ") }
+
+func (t *trial) isEmbedded() bool {
+	return t.isRancher() && (t.controller == node.Embedded || t.controller == "")
+}
+
+func (t *trial) kubeletProvider() string {
+	switch {
+	case t.isInTree():
+		return t.provider.InTree.Name
+	case t.provider.Name != catalog.None, t.isEmbedded() && strings.HasSuffix(t.kind, node.Server):
+		return catalog.External
+	}
+	return ""
+}
+
+func (t *trial) expectWanted(config *node.Config) {
+	expect := func(component catalog.Component, key string, anyOf ...string) {
+		if got := config.Settings(component)[key].Value; config.Components[component] != nil && !slices.Contains(anyOf, got) {
+			t.Errorf("%s %s is %q, want one of %q", component, key, got, anyOf)
 		}
 	}
-	return found
+	if product, _, _ := strings.Cut(t.kind, " "); config.Distribution != product {
+		t.Errorf("the node is taken for %s", config.Distribution)
+	}
+	provider := t.kubeletProvider()
+	expect(catalog.Kubelet, catalog.CloudProvider, provider)
+	switch {
+	case t.provider.Name == catalog.None:
+		expect(catalog.ControllerManager, catalog.CloudProvider, "")
+		expect(catalog.APIServer, catalog.CloudProvider, "")
+	case t.isRancher() && !t.isInTree():
+		expect(catalog.ControllerManager, catalog.CloudProvider, provider, "")
+		expect(catalog.APIServer, catalog.CloudProvider, provider, "")
+	default:
+		expect(catalog.ControllerManager, catalog.CloudProvider, provider)
+		expect(catalog.APIServer, catalog.CloudProvider, provider, "")
+	}
+	if t.isInTree() && t.cloudConfig != "" {
+		expect(catalog.Kubelet, catalog.CloudConfig, t.cloudConfig)
+		expect(catalog.ControllerManager, catalog.CloudConfig, t.cloudConfig)
+	} else if !t.isInTree() && config.Settings(catalog.Kubelet)[catalog.CloudConfig].DerivedFrom == "" {
+		expect(catalog.Kubelet, catalog.CloudConfig, "")
+	}
+	if t.providerID != "" {
+		expect(catalog.Kubelet, catalog.ProviderID, t.providerID)
+	}
+	if t.nodeIP != "" {
+		expect(catalog.Kubelet, catalog.NodeIP, t.nodeIP)
+	}
+	if config.Embedded != nil && *config.Embedded != t.isEmbedded() {
+		t.Errorf("embedded is %v", *config.Embedded)
+	}
+	for name, want := range t.supplied {
+		got, err := t.root.View().Content(name)
+		if got == nil || got.Mode != want.mode || string(got.Data) != want.holds && (!want.rendered || !strings.Contains(string(got.Data), want.holds)) {
+			t.Errorf("%s is %+v (%v), want %+v", name, got, err, want)
+		}
+	}
 }
 
-// contents lists every file but kubemoor's own state, with its mode and bytes.
-func contents(t *testing.T, dir string) []string {
-	t.Helper()
-	var files []string
-	err := filepath.Walk(dir, func(name string, info fs.FileInfo, err error) error {
+func (t *trial) expectOtherSettings(before, after *node.Config) {
+	// The intent leaves an address or ID that it does not give.
+	isFree := func(component catalog.Component, key string, setting node.Setting) bool {
+		switch key {
+		case catalog.NodeIP:
+			return t.nodeIP != "" || setting.DerivedFrom != ""
+		case catalog.ProviderID:
+			return t.providerID != ""
+		}
+		return key == catalog.FeatureGates || before.IsCloud(component, key) && key != rancher.ExternalIPKey
+	}
+	others := func(config *node.Config) []string {
+		var found []string
+		for _, name := range config.Order() {
+			found = append(found, config.Components[name].Others...)
+			for _, key := range config.Settings(name).Names() {
+				if setting := config.Settings(name)[key]; !isFree(name, key, setting) {
+					found = append(found, fmt.Sprint(name, " ", key, "=", setting.Value))
+				}
+			}
+		}
+		return found
+	}
+	if diff := cmp.Diff(others(before), others(after)); diff != "" {
+		t.Errorf("other settings changed:\n%s", diff)
+	}
+}
+
+// expectOtherFiles goes by the files' text, so it does not depend on kubemoor's readers.
+func (t *trial) expectOtherFiles(before, after tree) {
+	view, supplied := t.root.View(), map[string]bool{}
+	for name := range t.supplied {
+		physical, _ := view.Resolve(name)
+		supplied[physical] = true
+	}
+	foreign := regexp.MustCompile(`other-\d+|a=1,b(<|\\u003c)2|Other=\w+|InFile|# note|token: t|KUBELET_NODE_LABELS`)
+	for name, old := range before {
+		now := after[name]
+		switch {
+		case now == old || supplied[name] || node.IsOwnFile(name):
+		case now.mode != old.mode || !old.mode.IsRegular() || strings.HasPrefix(name, "/usr/") || !holdsSettings(name):
+			t.Errorf("%s was changed", name)
+		case !slices.Equal(foreign.FindAllString(old.text, -1), foreign.FindAllString(now.text, -1)):
+			t.Errorf("%s lost something", name)
+		case strings.Contains(old.text, "\r\n") && strings.Count(now.text, "\n") != strings.Count(now.text, "\r\n"):
+			t.Errorf("%s lost its line ends", name)
+		}
+	}
+	for name, now := range after {
+		_, existed := before[name]
+		if !existed && !supplied[name] && !node.IsOwnFile(name) && !strings.HasPrefix(now.text, "KUBELET_EXTRA_ARGS=") {
+			t.Errorf("%s was created", name)
+		}
+	}
+}
+
+func holdsSettings(name string) bool {
+	return slices.ContainsFunc([]string{"kubelet", "rke2-", "k3s-", "/rancher/", "/manifests/"}, func(part string) bool { return strings.Contains(name, part) })
+}
+
+// tree holds every file but kubemoor's own state.
+type tree map[string]entry
+
+type entry struct {
+	mode fs.FileMode
+	// text is the content, or a link's target.
+	text string
+}
+
+func (files tree) String() string {
+	var out strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(&out, "%s %s %q\n", name, files[name].mode, files[name].text)
+	}
+	return out.String()
+}
+
+func (t *trial) tree() tree {
+	files := tree{}
+	err := filepath.Walk(t.root.Dir(), func(name string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() || strings.Contains(name, "/var/lib/kubemoor/") {
 			return err
 		}
-		var data []byte
-		if info.Mode().IsRegular() {
+		text, linkErr := os.Readlink(name)
+		if linkErr != nil {
+			var data []byte
 			data, err = os.ReadFile(name)
+			text = string(data)
 		}
-		files = append(files, fmt.Sprintf("%s %s %q", strings.TrimPrefix(name, dir), info.Mode(), data))
+		files[strings.TrimPrefix(name, t.root.Dir())] = entry{info.Mode(), text}
 		return err
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return files
+}
+
+func (t *trial) expectTree(after string, want tree) {
+	if diff := cmp.Diff(want, t.tree(), cmp.AllowUnexported(entry{})); diff != "" {
+		t.Errorf("after %s the files differ:\n%s", after, diff)
+	}
 }

@@ -12,10 +12,30 @@ import (
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
+	"kubemoor/internal/systemd/unit"
 )
 
-// Reset implements node.Distribution.
-func (d Distribution) Reset(view *rootfs.View) error { return service.Reset(view, d.Unit) }
+// Reset implements node.Distribution. An address or ID that an earlier intent set
+// is made again, since the packaged unit may hold another that the drop-in hid.
+func (d Distribution) Reset(view *rootfs.View) error {
+	var kept []node.Want
+	if view.Exists(unit.OwnDropIn(d.Unit)) {
+		before := d.Read(view, node.Release{})
+		for _, want := range []node.Want{
+			{Component: before.Main, Name: NodeIPKey}, {Component: catalog.Kubelet, Name: catalog.NodeIP}, {Component: catalog.Kubelet, Name: catalog.ProviderID},
+		} {
+			if setting := before.Settings(want.Component)[want.Name]; node.IsOwnFile(setting.Source.Path) && setting.DerivedFrom == "" && setting.Value != "" {
+				want.Value = setting.Value
+				kept = append(kept, want)
+			}
+		}
+	}
+	if err := service.Reset(view, d.Unit); err != nil || len(kept) == 0 {
+		return err
+	}
+	_, err := node.Reach(d, view, node.Release{}, kept)
+	return err
+}
 
 // Step implements node.Distribution. It prefers kubemoor's own drop-in, which
 // survives the tools that rewrite the other files, and edits another source

@@ -102,6 +102,27 @@ func TestConfigsAsTheSourceReadsThem(t *testing.T) {
 	}
 }
 
+func TestRelativePathsStartAtTheWorkingDirectory(t *testing.T) {
+	view := roottest.New(t, roottest.Files{
+		"etc/systemd/system/k3s.service": "[Service]\nWorkingDirectory=/srv\nExecStart=/bin/k3s server -c a.yaml -d data\n",
+		"srv/a.yaml":                     "kubelet-arg: config=k.yaml\n",
+		"srv/k.yaml":                     "{apiVersion: v, kind: KubeletConfiguration, providerID: x}\n",
+	}).View()
+	config := Distribution{node.K3s, "k3s.service"}.Read(view, node.Release{})
+	if id := config.Settings(catalog.Kubelet)[catalog.ProviderID].Value; id != "x" || config.DataDir != "/srv/data" {
+		t.Errorf("the ID is %q and the data lie in %s", id, config.DataDir)
+	}
+}
+
+func TestAnUnreadCopyOfWhatIsInForceIsNoFinding(t *testing.T) {
+	const name = NameKey + ": external\n"
+	n := newNode(t, roottest.New(t).View(), node.RKE2, node.Agent, "1.34.1",
+		roottest.Files{"env": "RKE2_CLOUD_PROVIDER_NAME=external", "main": name, "a.conf": name})
+	if found := n.config().Findings; len(found) > 0 {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestRunningOptions(t *testing.T) {
 	root := roottest.New(t, roottest.Files{
 		"etc/systemd/system/k3s.service": "[Service]\nExecStart=/bin/k3s server\n",

@@ -13,8 +13,30 @@ type generator struct {
 	*rand.Rand
 	files roottest.Files
 	// bystanders counts the flags that have nothing to do with the cloud, to give each its own name.
-	bystanders int
-	hasNodeIP  bool
+	bystanders     int
+	isControlPlane bool
+}
+
+// node returns the files of a node: a distribution, and for RKE2 and k3s a role.
+func (g *generator) node(kind string) roottest.Files {
+	g.files = roottest.Files{"usr/bin/kubemoor": "", "usr/bin/timeout": "", "etc/bystander0": "old\n"}
+	g.save("etc/bystander1", "old\n")
+	switch product, role, _ := strings.Cut(kind, " "); product {
+	case "kubeadm":
+		g.kubeadm()
+	case "aks-engine":
+		g.aksEngine()
+	case "kubelet":
+		g.plainKubelet()
+	default:
+		g.rancher(product, role)
+	}
+	return g.files
+}
+
+func (g *generator) hasGateOn() bool {
+	text := fmt.Sprint(g.files)
+	return strings.Contains(text, "DisableCloudProviders=true") || strings.Contains(text, "DisableCloudProviders: true")
 }
 
 func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
@@ -24,15 +46,16 @@ func (g *generator) sometimes() bool               { return g.IntN(3) == 0 }
 func (g *generator) flags(isKubelet bool) []string {
 	g.bystanders++
 	choices := []string{
-		fmt.Sprintf("other-%d=a=1,b<2", g.bystanders), "v=2", "cloud-config=" + g.pick("", "/etc/kubernetes/gce.conf"),
+		fmt.Sprintf("other-%d=a=1,b<2", g.bystanders), "v=2", "cloud-config=" + g.pick("", oldConfig),
 		"cloud-provider=" + g.pick("", "external", "gce", "vsphere", "hcloud"),
-		"feature-gates=" + g.pick("Other=true", "DisableCloudProviders=true", "Other=false,DisableCloudProviders=false"),
+		"feature-gates=" + g.pick("Other=true", "DisableCloudProviders=true", "Other=false,DisableCloudProviders=false", "CSIMigrationAWS=false,Other=true"),
+		"cloud_provider=" + g.pick("aws", "external"),
 	}
 	if isKubelet {
-		choices = append(choices, "provider-id=gce://p/z/old", "node-ip=192.0.2.99")
+		choices = append(choices, "provider-id=gce://p/z/old", "node-ip=192.0.2.99", "azure-container-registry-config="+oldConfig)
 	}
 	g.Shuffle(len(choices), func(i, j int) { choices[i], choices[j] = choices[j], choices[i] })
-	return choices[:g.IntN(4)]
+	return choices[:g.IntN(5)]
 }
 
 // words turns entries into arguments, in one word or two.
@@ -53,8 +76,11 @@ func (g *generator) assignment(name string) string {
 	return name + "=" + quote + strings.Join(g.words(g.flags(true)), " ") + quote + "\n"
 }
 
-// save writes a file with either line end, and now and then behind a symlink.
+// save writes a file with either line end or no last one, and now and then behind a symlink.
 func (g *generator) save(name, text string) {
+	if g.IntN(6) == 0 {
+		text = strings.TrimSuffix(text, "\n")
+	}
 	if g.sometimes() {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
@@ -102,14 +128,23 @@ func (g *generator) kubeadm() {
 func (g *generator) aksEngine() {
 	g.files["etc/systemd/system/kubelet.service"] = "[Service]\nEnvironmentFile=/etc/default/kubelet\n" +
 		"ExecStart=/usr/local/bin/kubelet \\\n  --pod-manifest-path=/etc/kubernetes/manifests --node-labels=\"${KUBELET_NODE_LABELS}\" \\\n  $KUBELET_CONFIG\n"
-	g.files["etc/kubernetes/azure.json"] = `{"useInstanceMetadata": true}`
+	g.files["etc/kubernetes/azure.json"] = azureJSON
 	g.save("etc/default/kubelet", g.assignment("KUBELET_CONFIG")+"KUBELET_NODE_LABELS=a=b\n")
 	g.controlPlane()
 }
 
 func (g *generator) plainKubelet() {
-	words := append([]string{"/opt/bin/kubelet"}, g.words(g.flags(true))...)
-	g.files[g.unitDir()+"kubelet.service"] = "[Service]\nExecStart=" + strings.Join(words, g.pick(" ", " \\\n  ")) + "\n"
+	words := append([]string{g.pick("/opt/bin/kubelet", "/usr/bin/env kubelet")}, g.words(g.flags(true))...)
+	text := "[Service]\n"
+	if g.sometimes() {
+		text += "Environment=\"ARGS=" + strings.Join(g.words(g.flags(true)), " ") + "\" IP=192.0.2.95\n"
+		words = append(words, "$ARGS", g.pick("", "--node-ip=${IP}"))
+	}
+	if g.sometimes() {
+		words = append(words, "--pod-manifest-path /etc/kubernetes/manifests")
+		g.controlPlane()
+	}
+	g.save(g.unitDir()+"kubelet.service", text+"ExecStart="+strings.Join(words, g.pick(" ", " \\\n  "))+"\n")
 }
 
 func (g *generator) controlPlane() {
@@ -117,25 +152,33 @@ func (g *generator) controlPlane() {
 		if g.sometimes() {
 			continue
 		}
+		g.isControlPlane = true
 		words := g.words(g.flags(false))
 		command := "command:" + g.list(append([]string{name}, words...), "    ")
 		if g.sometimes() {
 			command = "command: [" + name + "]\n    args:" + g.list(words, "      ")
 		}
-		g.save("etc/kubernetes/manifests/"+name+".yaml", "kind: Pod\nmetadata: {name: "+name+"}\nspec:\n  containers:\n  - "+command+
+		g.save("etc/kubernetes/manifests/"+name+".yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: "+name+"}\nspec:\n  containers:\n  - "+command+
 			"    volumeMounts: [{name: k, mountPath: /etc/kubernetes}]\n  volumes: [{name: k, hostPath: {path: /etc/kubernetes}}]\n")
 	}
 }
 
 func (g *generator) rancher(product, role string) {
 	words := []string{"/usr/local/bin/" + product, role}
+	g.isControlPlane = role == "server"
 	if g.sometimes() {
 		for _, entry := range g.flags(true) {
 			words = append(words, "--kubelet-arg"+g.pick("=", " ")+entry)
 		}
 	}
 	if role == "server" && g.sometimes() {
-		words = append(words, g.pick("--disable-cloud-controller", "--disable-cloud-controller=false", "--node-ip 192.0.2.98"))
+		words = append(words, g.pick("--disable-cloud-controller", "--disable-cloud-controller=false", "--disable traefik"))
+	}
+	if g.sometimes() {
+		words = append(words, g.pick("--node-ip ", "-i ", "--node-ip=")+"192.0.2.98")
+	}
+	if product == "rke2" && g.IntN(6) == 0 {
+		words = append(words, "--cloud-provider-name"+g.pick("=", " ")+g.pick("external", "azure"))
 	}
 	g.files[g.unitDir()+product+"-"+role+".service"] = "[Service]\nEnvironmentFile=-/etc/default/%N\nExecStart=" + strings.Join(words, g.pick(" ", " \\\n\t")) + "\n"
 	if g.sometimes() {
@@ -165,6 +208,8 @@ func (g *generator) rancherConfig(role string) string {
 	}
 	for _, line := range []string{
 		"cloud-provider-name: " + g.pick(`""`, "[]", "external", "aws", "vsphere", "rancher-vsphere"),
+		"cloud-provider-config: " + g.pick(`""`, oldConfig),
+		"node-label: [a=b]",
 		"disable-cloud-controller: " + g.pick("true", "no"),
 		g.pick("node-ip: 192.0.2.97", "node-ip: [192.0.2.97, '2001:db8::97']", "node-external-ip: 192.0.2.96"),
 	} {
