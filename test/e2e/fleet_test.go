@@ -25,6 +25,7 @@ const (
 	// The stand-in kubelet exits on this address.
 	fatalIP      = "192.0.2.66"
 	fleetMetrics = "http://127.0.0.1:9000/metrics"
+	fleetLease   = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/" + rollout.LeaseName
 )
 
 // Fifty real kubelets do not fit on one machine. This one logs each start.
@@ -110,7 +111,7 @@ func (f *fleet) rollOut(ip string) {
 }
 
 func (f *fleet) ledger() (ledger rollout.Ledger, err error) {
-	answer, err := f.server.Do(http.MethodGet, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/"+rollout.LeaseName, "")
+	answer, err := f.server.Do(http.MethodGet, fleetLease, "")
 	if err != nil {
 		return ledger, err
 	}
@@ -123,19 +124,22 @@ func (f *fleet) ledger() (ledger rollout.Ledger, err error) {
 	return rollout.ParseLedger(lease.Metadata.Annotations["kubemoor.io/rollout"])
 }
 
+func (f *fleet) awaitLedger(description string, holds func(rollout.Ledger) bool) (ledger rollout.Ledger) {
+	f.nodes[0].Eventually(description, func() (err error) {
+		if ledger, err = f.ledger(); err == nil && !holds(ledger) {
+			err = fmt.Errorf("the ledger is %+v", ledger)
+		}
+		return err
+	})
+	return ledger
+}
+
 // holders waits until some nodes hold slots, and returns them.
 func (f *fleet) holders(atLeast int) (holders []*testnode.Node) {
-	f.nodes[0].Eventually("slots are taken", func() error {
-		ledger, err := f.ledger()
-		if err != nil || len(ledger.Slots) < atLeast {
-			return fmt.Errorf("%+v, %v", ledger, err) //nolint:errorlint // it may be nil
-		}
-		for _, slot := range ledger.Slots {
-			i, _ := strconv.Atoi(strings.TrimPrefix(slot.Node, "node-"))
-			holders = append(holders, f.nodes[i])
-		}
-		return nil
-	})
+	for _, slot := range f.awaitLedger("slots are taken", func(l rollout.Ledger) bool { return len(l.Slots) >= atLeast }).Slots {
+		i, _ := strconv.Atoi(strings.TrimPrefix(slot.Node, "node-"))
+		holders = append(holders, f.nodes[i])
+	}
 	return holders
 }
 
@@ -172,12 +176,7 @@ func peak(starts []kubeletStart, among int) (most int) {
 }
 
 func kubeletRunsWith(node *testnode.Node, ip string) func() error {
-	return func() error {
-		if unit := node.Unit("kubelet"); !slices.Contains(unit.Argv, "--node-ip="+ip) {
-			return fmt.Errorf("the kubelet is %+v", unit)
-		}
-		return nil
-	}
+	return node.RunsWith("kubelet", "--node-ip="+ip)
 }
 
 func reportsFinding(node *testnode.Node, ids ...string) func() error {
@@ -204,12 +203,7 @@ func TestFleetRollout(t *testing.T) {
 	for _, node := range f.nodes {
 		node.Within(5*time.Minute, "the kubelet has the change", kubeletRunsWith(node, "192.0.2.2"))
 	}
-	f.nodes[0].Eventually("every slot is free again", func() error {
-		if ledger, err := f.ledger(); err != nil || len(ledger.Slots)+len(ledger.Halts) > 0 {
-			return fmt.Errorf("%+v, %v", ledger, err) //nolint:errorlint // it may be nil
-		}
-		return nil
-	})
+	f.awaitLedger("every slot is free again", func(l rollout.Ledger) bool { return len(l.Slots)+len(l.Halts) == 0 })
 	starts := f.starts()
 	all, controlPlane := peak(starts, fleetSize), peak(starts, fleetControlPlane)
 	t.Logf("%d restarts; at most %d at once, and %d of the control plane", len(starts), all, controlPlane)
@@ -235,12 +229,7 @@ func TestFleetRollout(t *testing.T) {
 			node.Eventually("its kubelet is as before", kubeletRunsWith(node, "192.0.2.2"))
 		}
 	}
-	f.nodes[0].Eventually("the dead holder's slot is reclaimed", func() error {
-		if ledger, err := f.ledger(); err != nil || len(ledger.Slots) > 0 {
-			return fmt.Errorf("%+v, %v", ledger, err) //nolint:errorlint // it may be nil
-		}
-		return nil
-	})
+	f.awaitLedger("the dead holder's slot is reclaimed", func(l rollout.Ledger) bool { return len(l.Slots) == 0 })
 	harmed := map[int]bool{}
 	for _, start := range f.starts() {
 		if strings.Contains(start.args, fatalIP) {
@@ -272,10 +261,10 @@ func TestFleetRestartWaits(t *testing.T) {
 		if repairs {
 			node.WriteFile("/etc/default/kubelet", "ARGS=\n")
 		}
-		node.Eventually("the file is as the intent in force has it", func() error { return node.Try("grep", "-F", ip, "/etc/default/kubelet").Err() })
+		node.Eventually("the file is as the intent in force has it", node.FileHas("/etc/default/kubelet", ip))
 		node.Consistently(time.Second, "the kubelet is left alone", kubeletRunsWith(node, ip))
 		lift(wanted)
-		node.Eventually("the change is made", func() error { return node.Try("grep", "-F", wanted, "/var/lib/kubemoor/state.json").Err() })
+		node.Eventually("the change is made", node.FileHas("/var/lib/kubemoor/state.json", wanted))
 		ip = wanted
 	}
 	const quick = "restart: {healthyFor: 1s}\n"
@@ -297,6 +286,9 @@ func TestFleetRestartWaits(t *testing.T) {
 
 	f.server.Stop()
 	waits("no slot can be taken", quick, true, func(string) { f.server.Start() })
+
+	f.api(http.MethodPatch, fleetLease, `metadata: {annotations: {kubemoor.io/rollout: '{"version": 1, "slots": [{"node": "node-1"}]}'}}`)
+	waits("is damaged", quick, true, func(string) { f.server.Kubectl("--namespace=kube-system", "delete", "lease", rollout.LeaseName) })
 
 	node.Shell("echo ARGS= >/etc/default/kubemoor; systemctl restart kubemoor")
 	waits("403 Forbidden", quick, true, rewrite("rollout: {uncoordinated: restart}\n"))

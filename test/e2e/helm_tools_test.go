@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,15 +22,6 @@ const (
 	chartNamespace = "moor"
 	chartAgentPage = "http://127.0.0.1:9479/metrics"
 )
-
-func runInCheckout(t *testing.T, command ...string) {
-	t.Helper()
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = "../..", append(cmd.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%q: %v\n%s", command, err, out)
-	}
-}
 
 func installFromCondaForge(t *testing.T, node *testnode.Node, pkg, program string) {
 	t.Helper()

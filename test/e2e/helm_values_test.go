@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 
 	"kubemoor/internal/agent/intent"
@@ -76,9 +77,7 @@ overrides: [{labels: {a: "no", b: "1", c: "{{ x }}: #"}, provider: none}]
 		keys+"rollout: {workers: 5}\nsecrets: [cloud]\nagent: {extraHostPaths: [{path: /srv/a, writable: true}]}").Data["config.yaml"]
 	got, problems := intent.Parse("chart", []byte(text))
 	want, _ := intent.Parse("chart", []byte("apiVersion: kubemoor.io/v1\nkind: NodeCloudConfig\nrollout: {workers: 5, namespace: "+chartNamespace+"}"+keys))
-	ignoreText := cmp.FilterPath(func(p cmp.Path) bool {
-		return p.String() == "Written" || p.String() == "Text" || p.String() == "places"
-	}, cmp.Ignore())
+	ignoreText := cmp.Options{cmpopts.IgnoreUnexported(intent.Intent{}), cmpopts.IgnoreFields(intent.Intent{}, "Written", "Text")}
 	if diff := cmp.Diff(want, got, ignoreText); len(problems) > 0 || diff != "" {
 		t.Errorf("%+v\n%s\n%s", problems, diff, text)
 	}

@@ -21,14 +21,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func runInCheckout(t *testing.T, command ...string) {
+	t.Helper()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Env = "../..", append(cmd.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%q: %v\n%s", command, err, out)
+	}
+}
+
 // installHelper builds a program in testdata, and puts it on the node's path.
 func installHelper(t *testing.T, node *testnode.Node, name string) {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), name)
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "./testdata/"+name)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("build %s: %v\n%s", name, err, output)
-	}
+	runInCheckout(t, "go", "build", "-trimpath", "-o", binary, "./test/e2e/testdata/"+name)
 	node.Install(binary, "/usr/local/bin/"+name)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -96,12 +95,7 @@ func checkDeb(t *testing.T, built builtPackages) {
 	state := func() string {
 		return node.Shell("systemctl show --value -p ActiveState -p UnitFileState kubemoor | xargs")
 	}
-	runsExternal := func() error {
-		if argv := node.Unit("kubelet").Argv; !slices.Contains(argv, external) {
-			return fmt.Errorf("the kubelet runs as %q", argv)
-		}
-		return nil
-	}
+	runsExternal := node.RunsWith("kubelet", external)
 
 	t.Log("a fresh install runs and changes nothing, even before Kubernetes is there")
 	node.Run("dpkg", "--install", oldDeb)
@@ -128,9 +122,8 @@ func checkDeb(t *testing.T, built builtPackages) {
 
 	t.Log("given an intent as it starts, it repairs the kubelet that is ordered after it")
 	node.Run("systemctl", "stop", "kubemoor")
-	node.WriteFile("/etc/kubemoor/config.yaml", "apiVersion: kubemoor.io/v1\nkind: NodeCloudConfig\nprovider: hetzner\nguard: true\n"+
-		"restart: {healthyFor: 2s}\nrollout: {uncoordinated: restart}\nallow: [no-ccm]\n"+
-		"files: [{path: /var/lib/rancher/a, fromFile: source}, {path: /var/lib/kubelet/a, fromFile: source}]\n")
+	node.SetIntent("provider: hetzner", "guard: true", "restart: {healthyFor: 2s}", "rollout: {uncoordinated: restart}", "allow: [no-ccm]",
+		"files: [{path: /var/lib/rancher/a, fromFile: source}, {path: /var/lib/kubelet/a, fromFile: source}]")
 	node.WriteFile("/etc/kubemoor/source", "content\n")
 	node.Run("systemctl", "start", "kubemoor")
 	node.Eventually("it has restarted the kubelet", node.MetricIs(page, "kubemoor_restarts_total", 1))
@@ -148,12 +141,10 @@ func checkDeb(t *testing.T, built builtPackages) {
 	t.Log("an upgrade restarts the agent alone, and keeps its flags")
 	undisturbed := node.NotRestarted("kubelet")
 	node.Run("apt-get", "install", "--yes", newDeb)
-	node.Eventually("the new version runs", func() error {
-		return node.Try("grep", `version="v1.0.0"`, "/var/lib/prometheus/kubemoor.prom").Err()
-	})
+	node.Eventually("the new version runs", node.FileHas("/var/lib/prometheus/kubemoor.prom", `version="v1.0.0"`))
 	packageWants(t, "its flags", node.ReadFile("/etc/default/kubemoor"), flags)
 	node.SetKubeletArgs("--cloud-provider=hcloud")
-	node.Eventually("the new agent repairs drift", func() error { return node.Try("grep", "-e", external, envFile).Err() })
+	node.Eventually("the new agent repairs drift", node.FileHas(envFile, external))
 
 	t.Log("an upgrade does not start what the operator has stopped")
 	node.Run("systemctl", "disable", "--now", "kubemoor")

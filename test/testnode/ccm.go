@@ -10,11 +10,8 @@ import (
 	"runtime"
 )
 
-// What the test CCM gives the node.
-const (
-	ProviderID = "test://" + Name
-	Zone       = "test-zone"
-)
+// ProviderID is what the test CCM gives the node.
+const ProviderID = "test://" + Name
 
 const ccmUnit = `[Service]
 Type=exec
@@ -27,7 +24,7 @@ RestartSec=1
 // It does not wait for it to act.
 func (n *Node) StartCCM() {
 	n.t.Helper()
-	binary, err := buildCCM()
+	binary, err := CCMProgram()
 	n.must(err)
 	n.Install(binary, "/usr/local/bin/test-ccm")
 	n.StartService("test-ccm", ccmUnit)
@@ -39,7 +36,8 @@ func (n *Node) StopCCM() {
 	n.Run("systemctl", "stop", "test-ccm")
 }
 
-func buildCCM() (string, error) {
+// CCMProgram returns the host path of that cloud controller manager.
+func CCMProgram() (string, error) {
 	source, err := repoPath("test/ccm")
 	if err != nil {
 		return "", err

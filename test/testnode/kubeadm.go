@@ -9,8 +9,8 @@ import (
 	"text/template"
 )
 
-// KubeadmConfig is where PrepareInit leaves kubeadm's configuration.
-const KubeadmConfig = "/root/kubeadm.yaml"
+// kubeadmConfig is where PrepareInit leaves kubeadm's configuration.
+const kubeadmConfig = "/root/kubeadm.yaml"
 
 // adminKubeconfig needs no role binding, so it works before kubeadm has finished.
 const adminKubeconfig = "/etc/kubernetes/super-admin.conf"
@@ -55,7 +55,7 @@ func (n *Node) PrepareInit(cluster Cluster) {
 		Cluster
 		Version, Address string
 	}{cluster, version, Address}))
-	n.WriteFile(KubeadmConfig, config.String())
+	n.WriteFile(kubeadmConfig, config.String())
 
 	n.InitPhase("certs", "all")
 	n.InitPhase("kubeconfig", "all")
@@ -74,7 +74,7 @@ func (n *Node) FinishInit() {
 	n.Eventually("the kubelet has a certificate file", func() error {
 		return n.Try("ls", "/var/lib/kubelet/pki/kubelet-client-current.pem").Err()
 	})
-	n.Run("kubeadm", "init", "--config="+KubeadmConfig,
+	n.Run("kubeadm", "init", "--config="+kubeadmConfig,
 		"--skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,addon,show-join-command")
 	n.Eventually("the node is Ready", n.Ready)
 }
@@ -83,7 +83,7 @@ func (n *Node) FinishInit() {
 // "control-plane", "all". It is the quick way to have kubeadm rewrite its files.
 func (n *Node) InitPhase(phase ...string) {
 	n.t.Helper()
-	n.Run(append([]string{"kubeadm", "init", "phase", "--config=" + KubeadmConfig}, phase...)...)
+	n.Run(append([]string{"kubeadm", "init", "phase", "--config=" + kubeadmConfig}, phase...)...)
 }
 
 // Upgrade installs a newer kubeadm and kubectl and runs kubeadm upgrade apply.

@@ -12,8 +12,6 @@ import (
 )
 
 var (
-	//go:embed scripts/binaries.sh
-	binariesScript string
 	//go:embed scripts/images.sh
 	imagesScript string
 	// nodeFiles is what packages and an administrator would have put on a node.
@@ -65,26 +63,18 @@ func (n *Node) SetKubeletArgs(args ...string) {
 
 func (n *Node) installPrograms(version string, programs ...string) {
 	n.t.Helper()
-	dir := n.binaries(version)
+	dir, _, err := Programs(version)
+	n.must(err)
 	for _, program := range programs {
 		n.Install(filepath.Join(dir, program), "/usr/bin/"+program)
 	}
 }
 
-// binaries returns the host directory that holds the programs of a version.
-func (n *Node) binaries(version string) string {
-	n.t.Helper()
-	dir, err := cached("kubernetes-"+version, binariesScript, func(dir string) error {
-		return runOnHost(exec.Command("sh", "-c", binariesScript, "binaries", dir, version))
-	})
-	n.must(err)
-	return dir
-}
-
 // loadImages gives containerd the control plane of a version.
 func (n *Node) loadImages(version string) {
 	n.t.Helper()
-	binaries := n.binaries(version)
+	binaries, _, err := Programs(version)
+	n.must(err)
 	dir, err := cached("images-"+version, imagesScript+binaries+n.rootfs, func(dir string) error {
 		return runOnHost(exec.Command("sh", "-c", imagesScript, "images", dir, binaries, version, n.rootfs))
 	})

@@ -3,12 +3,16 @@
 package testnode
 
 import (
+	_ "embed"
 	"os/exec"
 	"path/filepath"
 )
 
-// Programs returns the directory that holds the programs of a Kubernetes
-// version, and the path of etcd, for tests that need no whole node.
+//go:embed scripts/binaries.sh
+var binariesScript string
+
+// Programs returns the host directory that holds the programs of a Kubernetes
+// version, and the path of etcd.
 func Programs(version string) (kubernetes, etcd string, err error) {
 	root, err := rootfs()
 	if err != nil {
@@ -19,6 +23,3 @@ func Programs(version string) (kubernetes, etcd string, err error) {
 	})
 	return kubernetes, filepath.Join(root, "usr/bin/etcd"), err
 }
-
-// CCMProgram returns the path of the cloud controller manager in test/ccm.
-func CCMProgram() (string, error) { return buildCCM() }

@@ -22,7 +22,7 @@ func Prepare() error {
 	if _, err := rootfs(); err != nil {
 		return err
 	}
-	_, err := buildCCM()
+	_, err := CCMProgram()
 	return err
 }
 
