@@ -43,9 +43,10 @@ func TestHelm(t *testing.T) {
 		{"observes with no values", chartObserves},
 		{"holds an agent to its Node", chartHoldsAgentToItsNode},
 		{"alerts for a node with no IP", prometheusFiresForNodeWithoutIP},
+		{"has notes that work", chartNotesWork},
 		{"repairs and restarts", chartEnforces},
+		{"shares the node with a systemd agent", chartSharesTheNode},
 		{"rolls back", chartRollsBack},
-		{"excludes a systemd agent", chartExcludesSystemdAgent},
 		{"resolves once the CCM runs", prometheusResolves},
 		{"fills the dashboard", prometheusAnswersTheDashboard},
 		{"uninstalls", chartUninstalls},
@@ -159,6 +160,25 @@ func chartHoldsAgentToItsNode(t *testing.T, node *testnode.Node) {
 	node.Require("its taints are out of reach", refusedWith(asAgent("patch", "node", testnode.Name, `--patch={"spec": {"taints": null}}`), "cannot patch"))
 }
 
+func chartNotesWork(t *testing.T, node *testnode.Node) {
+	notes := node.Run("helm", "get", "notes", "kubemoor", "--namespace="+chartNamespace)
+	restOfLine := func(mark string) string {
+		_, rest, _ := strings.Cut(notes, mark)
+		rest, _, _ = strings.Cut(rest, "\n")
+		return rest
+	}
+	flags := strings.Replace(restOfLine("upgrade with"), "NAME", "other", 1)
+	upgraded := node.Shell("helm upgrade kubemoor " + chartInNode + " --dry-run=client --namespace=" + chartNamespace + flags)
+	if strings.Contains(upgraded, "--observe") || !strings.Contains(upgraded, testnode.Address) {
+		t.Errorf("upgrading with%s does not enforce, or forgets the other values:\n%s", flags, upgraded)
+	}
+	for mark, want := range map[string]string{"The whole cluster:": "ccm-missing", "One node in full:": "/etc/default/kubelet:1"} {
+		if result := node.Try("sh", "-c", restOfLine(mark)); !strings.Contains(result.Stdout, want) {
+			t.Errorf("no %q in %s", want, result)
+		}
+	}
+}
+
 func enforcingValues(nodeIP string) string {
 	return chartAPIServer + `
 provider: other
@@ -207,19 +227,40 @@ func chartRollsBack(t *testing.T, node *testnode.Node) {
 	}
 }
 
-func chartExcludesSystemdAgent(t *testing.T, node *testnode.Node) {
+// chartSharesTheNode puts each agent first in turn: the one that comes second waits, and takes over.
+func chartSharesTheNode(t *testing.T, node *testnode.Node) {
 	undisturbed := node.NotRestarted("kubelet")
-	node.WriteFile("/root/rival.txt", "from the systemd agent")
-	node.SetIntent("provider: other", "files: [{path: /etc/kubernetes/rival.txt, fromFile: /root/rival.txt}]")
-	node.StartDaemon()
-	defer node.Run("systemctl", "stop", "kubemoor")
-	node.Eventually("the second agent stands back", node.MetricIs(testnode.MetricsURL, `kubemoor_findings{id="change-refused",severity="warning"}`, 1))
-	node.Require("it only reports", node.MetricIs(testnode.MetricsURL, "kubemoor_enforcing", 0))
-	node.Require("the pod still enforces", node.MetricIs(chartAgentPage, "kubemoor_enforcing", 1))
-	node.Require("the kubelet is left alone", undisturbed)
-	if node.Exists("/etc/kubernetes/rival.txt") {
-		t.Error("the second agent has written its file")
+	standsBack := func(second, first string) {
+		t.Helper()
+		node.Eventually("the second agent stands back", node.MetricIs(second, `kubemoor_findings{id="change-refused",severity="warning"}`, 1))
+		node.Require("it only reports", node.MetricIs(second, "kubemoor_enforcing", 0))
+		node.Require("the first still enforces", node.MetricIs(first, "kubemoor_enforcing", 1))
 	}
+	selectNodes := func(selector string) {
+		node.Kubectl("--namespace="+chartNamespace, "patch", "daemonset/kubemoor-agent", `--patch={"spec": {"template": {"spec": {"nodeSelector": `+selector+`}}}}`)
+	}
+	// Each agent has a file that only it supplies.
+	const podFile, unitFile = "/etc/kubernetes/supplied.txt", "/etc/kubernetes/rival.txt"
+	node.WriteFile("/root/rival.txt", "from the systemd agent")
+	node.SetIntent("provider: other", "nodeIP: "+testnode.Address, "files: [{path: "+unitFile+", fromFile: /root/rival.txt}]")
+	node.StartDaemon()
+	standsBack(testnode.MetricsURL, chartAgentPage)
+	if node.Exists(unitFile) {
+		t.Error("the systemd agent has written its file out of turn")
+	}
+
+	selectNodes(`{"elsewhere": "true"}`)
+	node.Eventually("the systemd agent takes over", node.FileHas(unitFile, "from the systemd agent"))
+	node.Run("rm", "-f", podFile)
+	selectNodes(`{"elsewhere": null}`)
+	standsBack(chartAgentPage, testnode.MetricsURL)
+	if node.Exists(podFile) {
+		t.Error("the pod has written its file out of turn")
+	}
+
+	node.Run("systemctl", "stop", "kubemoor")
+	node.Eventually("the pod takes over", node.FileHas(podFile, "from a Secret"))
+	node.Require("the kubelet is left alone", undisturbed)
 }
 
 func chartUninstalls(t *testing.T, node *testnode.Node) {
