@@ -18,8 +18,6 @@ import (
 	"kubemoor/test/apiserver"
 )
 
-const externalKubelet = "--cloud-provider=external"
-
 func TestCauses(t *testing.T) {
 	t.Parallel()
 	s := stage{t, apiserver.New(t)}
@@ -28,12 +26,12 @@ func TestCauses(t *testing.T) {
 	s.scene("a configured provider ID conflicts", func(s stage) {
 		s.liveCCM("openstack")
 		s.node(`spec: {providerID: "openstack:///a"}`, withAddress)
-		s.expectOnly(finding.ProviderIDConflict, "openstack:///b", s.nodeArgs("doctor", s.root(externalKubelet+" --provider-id=openstack:///b"), s.Admin)...)
+		s.expectOnly(finding.ProviderIDConflict, "openstack:///b", s.nodeArgs("doctor", s.root(externalFlag+" --provider-id=openstack:///b"), s.Admin)...)
 	})
 	s.scene("too few rights", func(s stage) {
 		s.liveCCM("openstack")
 		s.node(taintedFor(time.Hour))
-		doctor := s.nodeArgs("doctor", s.root(externalKubelet), s.NodeKubeconfig("worker"))
+		doctor := s.nodeArgs("doctor", s.root(externalFlag), s.NodeKubeconfig("worker"))
 		s.expectOnly(finding.CCMRequired, "may not list the Leases", doctor...)
 		s.expect(0, "not fully checked: these credentials may not list the pods", "", doctor...)
 		s.expect(2, "403", "", "status", "--kubeconfig", s.UserKubeconfig("nobody"))
@@ -113,7 +111,7 @@ func playCauses(s stage) {
 		s.scene(c.name, func(s stage) {
 			c.ccm(s)
 			s.node(c.node...)
-			s.expectOnly(c.id, c.evidence, s.nodeArgs("doctor", s.root(externalKubelet), s.Admin)...)
+			s.expectOnly(c.id, c.evidence, s.nodeArgs("doctor", s.root(externalFlag), s.Admin)...)
 			s.expectOnly(c.id, c.evidence, "status")
 		})
 	}
@@ -122,7 +120,7 @@ func playCauses(s stage) {
 func playAnnouncements(s stage) {
 	const user = "system:node:worker"
 	s.node(taintedFor(time.Hour), `status: {conditions: [{type: Ready, status: "True"}]}`)
-	args := append(s.nodeArgs("run", s.root(externalKubelet), s.NodeKubeconfig("worker")), "--interval=1s")
+	args := append(s.nodeArgs("run", s.root(externalFlag), s.NodeKubeconfig("worker")), "--interval=1s")
 	count := func(verbs ...string) int {
 		return len(slices.DeleteFunc(s.Requests(user), func(r apiserver.Request) bool { return !slices.Contains(verbs, r.Verb) }))
 	}
@@ -165,7 +163,7 @@ func playRelease(s stage) {
 		s.await(s.nodeJSON, text)
 		stop()
 	}
-	agentSays(externalKubelet, "external=true")
+	agentSays(externalFlag, "external=true")
 	s.expect(1, "still external", "", "release", "worker", "--yes", "--kubelet-not-external")
 	agentSays("", "external=false")
 	s.lease("cloud-controller-manager", 0)
@@ -197,7 +195,7 @@ func playInitialize(s stage) {
 
 func playUpgrade(s stage) {
 	s.node(withAddress, "status: {nodeInfo: {kubeletVersion: v1.32.1}}")
-	s.pod("kube-apiserver-worker", "worker", podRuns, externalKubelet)
+	s.pod("kube-apiserver-worker", "worker", podRuns, externalFlag)
 	s.expectOnly("", "", "status")
 	s.expectOnly(finding.FlagRemoved, "--cloud-provider", "status", "--upgrade-to=1.33")
 	s.expect(2, "nowhere", "", "status", "--context=nowhere")
@@ -217,7 +215,7 @@ func playUpgrade(s stage) {
 
 func playReporter(s stage) {
 	s.node(taintedFor(time.Hour))
-	stop := s.daemon(s.nodeArgs("run", s.root(externalKubelet+" --cloud-config="), s.NodeKubeconfig("worker"))...)
+	stop := s.daemon(s.nodeArgs("run", s.root(externalFlag+" --cloud-config="), s.NodeKubeconfig("worker"))...)
 	s.await(s.nodeJSON, "next-minor=not-ready")
 	stop()
 	s.expect(1, "upgrade-blocked", "", "status", "--upgrade-to=1.34")
@@ -233,7 +231,7 @@ func playReporter(s stage) {
 	if page := scrape(); strings.Contains(page, "worker") {
 		s.Errorf("a blind reporter still speaks of nodes:\n%s", page)
 	}
-	s.expect(0, "The Node was not checked", "", s.nodeArgs("doctor", s.root(externalKubelet), s.Admin)...)
+	s.expect(0, "The Node was not checked", "", s.nodeArgs("doctor", s.root(externalFlag), s.Admin)...)
 	s.expect(2, "list the Nodes", "", "status")
 	s.Start()
 	s.await(scrape, "kubemoor_cluster_nodes 1")

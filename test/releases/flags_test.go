@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"kubemoor/internal/model/catalog"
+	"kubemoor/internal/model/node"
 )
 
 // lastingFlags have no row in the catalog, which so claims that they never go.
 var lastingFlags = map[catalog.Component][]string{
 	catalog.Kubelet: {catalog.CloudProvider, catalog.ProviderID, catalog.NodeIP},
 	catalog.ControllerManager: {
-		catalog.CloudProvider, catalog.CloudConfig, "external-cloud-volume-plugin",
+		catalog.CloudProvider, catalog.CloudConfig, node.VolumePlugin,
 		"allow-untagged-cloud", "configure-cloud-routes", "route-reconciliation-period",
 	},
 }

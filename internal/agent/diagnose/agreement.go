@@ -18,7 +18,7 @@ func providersAgree(s subject) finding.List {
 	if !known || provider.Name == catalog.None || provider.Name == catalog.Other {
 		return found
 	}
-	at := s.Config.Settings(catalog.Kubelet)[catalog.CloudProvider].Source
+	at := s.kubeletProvider().Source
 	if s.want != nil {
 		at = s.want.Intent.At("provider")
 	}

@@ -1,4 +1,5 @@
-// Package diagnose turns a snapshot and an intent into findings. It reads and writes nothing.
+// Package diagnose turns a snapshot and an intent into findings. It writes
+// nothing, and sees the node only through the snapshot.
 package diagnose
 
 import (
@@ -102,4 +103,8 @@ func (s subject) presentProvider() (catalog.Provider, bool) {
 		return catalog.Named(s.Platform[0])
 	}
 	return catalog.Provider{}, false
+}
+
+func (s subject) kubeletProvider() node.Setting {
+	return s.Config.Settings(catalog.Kubelet)[catalog.CloudProvider]
 }

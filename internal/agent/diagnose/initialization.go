@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
 	"kubemoor/internal/agent/diagnose/cause"
 	"kubemoor/internal/agent/observe"
@@ -97,7 +96,7 @@ func initialization(s subject) finding.List {
 		return append(found, finding.Fail(finding.CCMMissing, setting.Source,
 			"the kubelet is external, so the node registers with the taint "+observe.UninitializedTaint+", but the provider is none and no embedded controller runs: nothing will ever clear it",
 			runApply))
-	case s.Node.Node != nil, s.Config.BundlesCCM, slices.Contains(s.Config.StaticPods, "cloud-controller-manager"):
+	case s.Node.Node != nil, s.Config.BringsCCM():
 	default:
 		return finding.List{finding.Warn(finding.CCMRequired, setting.Source,
 			"the kubelet is external, so the node registers with the taint "+observe.UninitializedTaint+", and nothing on this node clears it"+embeddedClause(s.Config),

@@ -1,4 +1,5 @@
-// Package plan turns a snapshot and an intent into edits and restarts. It writes nothing.
+// Package plan turns a snapshot and an intent into edits and restarts. It writes
+// nothing, and sees the node only through the snapshot.
 package plan
 
 import (

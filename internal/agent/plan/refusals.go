@@ -145,7 +145,7 @@ func (p *planner) goesExternal() bool {
 func (p *planner) refuseWithoutCCM() {
 	facts, title := p.before.Survey, p.want.Target.Provider.Title
 	switch {
-	case facts.CCM == survey.Found, p.after.Config.BundlesCCM, slices.Contains(p.after.Config.StaticPods, "cloud-controller-manager"):
+	case facts.CCM == survey.Found, p.after.Config.BringsCCM():
 	// A kubelet that cannot start has nothing to lose, and the guard only follows a version.
 	case !p.isRegistered() || p.WasBroken || p.Guard || p.before.LooksAhead():
 		p.Warnings = append(p.Warnings, "It was not checked that a CCM for "+title+" runs. Without one, a new node stays tainted.")

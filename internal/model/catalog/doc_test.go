@@ -35,12 +35,6 @@ func probed(minor int) string {
 	return fmt.Sprintf("1.%d (%s)", minor, []string{"source", "one side", "both sides"}[sides])
 }
 
-func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
-
-func header(titles ...string) string {
-	return row(titles...) + strings.Repeat("|---", len(titles)) + "|\n"
-}
-
 func checkedList() string {
 	var names []string
 	for _, version := range Checked {
@@ -50,7 +44,7 @@ func checkedList() string {
 }
 
 func providerTable() string {
-	table := header("cloud", "`--cloud-provider`", "gone from", "CSI driver (source)", "image credential provider (source)")
+	table := [][]string{{"cloud", "`--cloud-provider`", "gone from", "CSI driver (source)", "image credential provider (source)"}}
 	for _, provider := range Providers {
 		inTree := provider.InTree
 		if inTree.Name == "" {
@@ -69,31 +63,33 @@ func providerTable() string {
 		if inTree.CredentialProvider != "" {
 			credentials = fmt.Sprintf("`%s` from 1.%d", inTree.CredentialProvider, inTree.CredentialsOffIn)
 		}
-		table += row(provider.Title, "`"+inTree.Name+"`", gone, strings.Join(drivers, ", "), credentials)
+		table = append(table, []string{provider.Title, "`" + inTree.Name + "`", gone, strings.Join(drivers, ", "), credentials})
 	}
-	return table
+	return gentest.Table(table)
 }
 
 func flagTable() string {
-	table := header("component", "flag", "gone from")
+	table := [][]string{{"component", "flag", "gone from"}}
 	for _, flag := range RemovedFlags {
-		table += row(string(flag.Component), "`--"+flag.Name+"`", probed(flag.RemovedIn))
+		table = append(table, []string{string(flag.Component), "`--" + flag.Name + "`", probed(flag.RemovedIn)})
 	}
-	return table
+	return gentest.Table(table)
 }
 
 func gateTable() string {
-	table := header("gate", "added in", "locked to true from", "gone from")
+	table := [][]string{{"gate", "added in", "locked to true from", "gone from"}}
 	for _, gate := range Gates {
-		table += row("`"+gate.Name+"`", probed(gate.AddedIn), probed(gate.LockedIn), probed(gate.RemovedIn))
+		table = append(table, []string{"`" + gate.Name + "`", probed(gate.AddedIn), probed(gate.LockedIn), probed(gate.RemovedIn)})
 	}
-	return table
+	return gentest.Table(table)
 }
 
 func addressTable() string {
 	from := func(minor int) string { return fmt.Sprintf("1.%d (source)", minor) }
-	return header("from", "an external kubelet") +
-		row(from(NoAddressIn), "publishes no IP address before its CCM does, unless `--node-ip` names one") +
-		row(from(DualStackExternalIn), "takes an IPv4 and an IPv6 address in `--node-ip` by default") +
-		row(from(UnspecifiedIPIn), "publishes the detected address if `--node-ip` is `0.0.0.0` or `::`")
+	return gentest.Table([][]string{
+		{"from", "an external kubelet"},
+		{from(NoAddressIn), "publishes no IP address before its CCM does, unless `--node-ip` names one"},
+		{from(DualStackExternalIn), "takes an IPv4 and an IPv6 address in `--node-ip` by default"},
+		{from(UnspecifiedIPIn), "publishes the detected address if `--node-ip` is `0.0.0.0` or `::`"},
+	})
 }

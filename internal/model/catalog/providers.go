@@ -21,6 +21,8 @@ type Provider struct {
 	Aliases []string
 	// IDPrefixes are the ways a provider ID may start; none means any.
 	IDPrefixes []string
+	// FindsNodeBy words what its CCM compares the name of a Node without a provider ID with.
+	FindsNodeBy string
 	// ConfigFormat is a cloudconfig.Format, and ConfigPath where that file usually lies.
 	ConfigFormat, ConfigPath string
 	// PerNodeManager labels the DaemonSet pod that initialises a node in place of the CCM.
@@ -68,6 +70,7 @@ var Providers = []Provider{
 	{Name: None, Title: "no cloud"},
 	{
 		Name: "aws", Title: "AWS", Aliases: []string{"amazon", "ec2"}, IDPrefixes: []string{"aws://"},
+		FindsNodeBy:  "the instance's private DNS name or its ID",
 		ConfigFormat: "aws", ConfigPath: "/etc/kubernetes/cloud.conf",
 		InTree: InTree{
 			Name: "aws", RemovedIn: 27, NamesNode: true,
@@ -98,14 +101,17 @@ var Providers = []Provider{
 	{Name: "cloudstack", Title: "CloudStack", InTree: InTree{Name: "cloudstack", RemovedIn: 16, NamesNode: true}},
 	{
 		Name: "digitalocean", Title: "DigitalOcean", Aliases: []string{"do"}, IDPrefixes: []string{"digitalocean://"},
-		Marks: []Mark{{"sys_vendor", "DigitalOcean*"}},
+		FindsNodeBy: "the droplet's name or one of its addresses",
+		Marks:       []Mark{{"sys_vendor", "DigitalOcean*"}},
 	},
 	{
 		Name: "equinix-metal", Title: "Equinix Metal", Aliases: []string{"equinixmetal", "packet"},
-		IDPrefixes: []string{"equinixmetal://", "packet://"},
+		FindsNodeBy: "the device's host name",
+		IDPrefixes:  []string{"equinixmetal://", "packet://"},
 	},
 	{
 		Name: "gce", Title: "Google Compute Engine", Aliases: []string{"gcp", "google"}, IDPrefixes: []string{"gce://"},
+		FindsNodeBy:  "the instance's name, up to the first dot",
 		ConfigFormat: "gce", ConfigPath: "/etc/kubernetes/cloud.conf",
 		InTree: InTree{
 			Name: "gce", RemovedIn: 31,
@@ -116,18 +122,22 @@ var Providers = []Provider{
 	},
 	{
 		Name: "harvester", Title: "Harvester", IDPrefixes: []string{"harvester://"},
+		FindsNodeBy:  "the VM's name",
 		ConfigFormat: "harvester", ConfigPath: "/var/lib/rancher/rke2/etc/config-files/cloud-provider-config",
 	},
 	{
 		Name: "hetzner", Title: "Hetzner", Aliases: []string{"hcloud"}, IDPrefixes: []string{"hcloud://", "hrobot://"},
-		Marks: []Mark{{"sys_vendor", "Hetzner*"}},
+		FindsNodeBy: "the server's name",
+		Marks:       []Mark{{"sys_vendor", "Hetzner*"}},
 	},
 	{
 		Name: "oci", Title: "Oracle Cloud", Aliases: []string{"oracle"}, IDPrefixes: []string{"oci://", "ocid1."},
-		Marks: []Mark{{"chassis_asset_tag", "OracleCloud.com"}},
+		FindsNodeBy: "the instance's display name, host label or public address",
+		Marks:       []Mark{{"chassis_asset_tag", "OracleCloud.com"}},
 	},
 	{
 		Name: "openstack", Title: "OpenStack", IDPrefixes: []string{"openstack://"},
+		FindsNodeBy:  "the server's whole name",
 		ConfigFormat: "openstack", ConfigPath: "/etc/kubernetes/cloud.conf",
 		InTree: InTree{
 			Name: "openstack", RemovedIn: 26, NeedsConfig: true, NamesNode: true,
@@ -140,9 +150,10 @@ var Providers = []Provider{
 	},
 	{Name: "ovirt", Title: "oVirt", InTree: InTree{Name: "ovirt", RemovedIn: 16, NeedsConfig: true}},
 	{Name: "photon", Title: "Photon", InTree: InTree{Name: "photon", RemovedIn: 16, NeedsConfig: true}},
-	{Name: "proxmox", Title: "Proxmox", IDPrefixes: []string{"proxmox://"}},
+	{Name: "proxmox", Title: "Proxmox", IDPrefixes: []string{"proxmox://"}, FindsNodeBy: "the start of the VM's name"},
 	{
 		Name: "vsphere", Title: "vSphere", Aliases: []string{"vmware", "rancher-vsphere"}, IDPrefixes: []string{"vsphere://"},
+		FindsNodeBy:  "the guest's host name",
 		ConfigFormat: "vsphere", ConfigPath: "/etc/kubernetes/vsphere.conf",
 		// A worker's in-tree provider starts without a config file.
 		InTree: InTree{

@@ -36,17 +36,55 @@ const (
 	VersionUnknown             ID = "version-unknown"
 )
 
-// IDs lists every kind, causes before their consequences.
-var IDs = slices.Concat(
-	[]ID{NodeUnrecognized, IntentInvalid, FileInvalid, ProviderRemoved, ProviderUnknown, FlagRemoved},
-	InitializationIDs,
-	[]ID{
-		ChangeRolledBack, RolloutHalted, ChangeInterrupted, ChangeRefused, ChangeFailed, FileContested,
-		ProviderMismatch, CloudConfigMissing, CloudConfigInvalid, StrayManifest, Drift, SettingShadowed,
-		RolloutWaiting, RestartPending, KubeadmConfigStale, EmbeddedControllerChanges, CSIDriverRequired,
-		CredentialProviderRequired, NodeIPChanges, CAExpiring, VersionUnknown,
-	},
-	InstallerIDs,
+// The kinds of finding about a node's initialisation by a CCM.
+const (
+	CCMMissing         ID = "ccm-missing"
+	CCMUnschedulable   ID = "ccm-unschedulable"
+	CCMCrashing        ID = "ccm-crashing"
+	CCMLeaseStale      ID = "ccm-lease-stale"
+	CCMDuplicate       ID = "ccm-duplicate"
+	NodeUnmatched      ID = "node-unmatched"
+	NodeShutdown       ID = "node-shutdown"
+	NeverInitialized   ID = "never-initialized"
+	ProviderIDConflict ID = "provider-id-conflict"
+	ProviderIDMissing  ID = "provider-id-missing"
+	NodeManagerMissing ID = "cloud-node-manager-missing"
+	InternalIPMissing  ID = "internal-ip-missing"
+	CCMRequired        ID = "ccm-required"
+	CCMWaiting         ID = "ccm-waiting"
+	// UpgradeBlocked is how status passes on an agent's verdict on the next minor.
+	UpgradeBlocked ID = "upgrade-blocked"
 )
+
+// The kinds of finding that only installer files have.
+const (
+	// FieldInvalid: a field is missing, or has a shape or value that the installer refuses or misreads.
+	FieldInvalid ID = "field-invalid"
+	// KeyUnknown: the installer does not know a key, and refuses or silently drops it.
+	KeyUnknown ID = "key-unknown"
+	// APIVersionUnsupported: the installer of that release does not read the file's apiVersion.
+	APIVersionUnsupported ID = "api-version-unsupported"
+	// CredentialsMissing: a controller gets no credentials for the cloud.
+	CredentialsMissing ID = "credentials-missing"
+)
+
+// IDs lists every kind, causes before their consequences.
+var IDs = []ID{
+	NodeUnrecognized, IntentInvalid, FileInvalid, ProviderRemoved, ProviderUnknown, FlagRemoved,
+
+	CCMMissing, CCMUnschedulable, CCMCrashing, CCMLeaseStale, CCMDuplicate, NodeUnmatched, NodeShutdown,
+	NeverInitialized, ProviderIDConflict, ProviderIDMissing, NodeManagerMissing, InternalIPMissing, CCMRequired, CCMWaiting,
+	UpgradeBlocked,
+
+	ChangeRolledBack, RolloutHalted, ChangeInterrupted, ChangeRefused, ChangeFailed, FileContested,
+	ProviderMismatch, CloudConfigMissing, CloudConfigInvalid, StrayManifest, Drift, SettingShadowed,
+	RolloutWaiting, RestartPending, KubeadmConfigStale, EmbeddedControllerChanges, CSIDriverRequired,
+	CredentialProviderRequired, NodeIPChanges, CAExpiring, VersionUnknown,
+
+	APIVersionUnsupported, FieldInvalid, KeyUnknown, CredentialsMissing,
+}
+
+// InitializationIDs are the kinds about initialisation.
+var InitializationIDs = IDs[CCMMissing.rank() : UpgradeBlocked.rank()+1]
 
 func (id ID) rank() int { return slices.Index(IDs, id) }

@@ -107,6 +107,11 @@ func (c *Config) IsCloud(component catalog.Component, key string) bool {
 // HasEmbedded reports whether the distribution ships a CCM of its own.
 func (c *Config) HasEmbedded() bool { return c.Distribution == RKE2 || c.Distribution == K3s }
 
+// BringsCCM reports whether the node itself starts the provider's CCM, as a chart or a static pod.
+func (c *Config) BringsCCM() bool {
+	return c.BundlesCCM || slices.Contains(c.StaticPods, "cloud-controller-manager")
+}
+
 // Fail records that a file which feeds the unit cannot be understood.
 func (c *Config) Fail(at rootfs.Place, message, fix string) {
 	c.Unreadable = true

@@ -12,7 +12,10 @@ import (
 	"kubemoor/internal/model/finding"
 )
 
-const readLog = "The CCM's log says why it passes a node over; no Event does."
+const (
+	readLog            = "The CCM's log says why it passes a node over; no Event does."
+	restartForEmbedded = "Restart RKE2 or k3s on this node: the controller only takes a node that started while it was on."
+)
 
 // stuck names the one reason why the Node still has the taint.
 func (s subject) stuck(since time.Time) finding.Finding {
@@ -33,11 +36,9 @@ func (s subject) stuck(since time.Time) finding.Finding {
 	}
 	switch {
 	case s.awaitsEmbedded() && overdue && s.facts.CCM == survey.Absent:
-		return fail(finding.NodeUnmatched, "the embedded controller has not taken it",
-			"Restart RKE2 or k3s on this node: the controller only takes a node that started while it was on.")
+		return fail(finding.NodeUnmatched, "the embedded controller has not taken it", restartForEmbedded)
 	case s.awaitsEmbedded() && overdue:
-		return warn(finding.CCMRequired, "waits for the embedded controller, which was not checked: "+s.unchecked(),
-			"Restart RKE2 or k3s on this node: the controller only takes a node that started while it was on.")
+		return warn(finding.CCMRequired, "waits for the embedded controller, which was not checked: "+s.unchecked(), restartForEmbedded)
 	case s.awaitsEmbedded():
 		return waiting("waits for the embedded controller")
 	case s.expect.Provider == catalog.None:
@@ -100,20 +101,6 @@ func unschedulable(ccm survey.Controller, taints []cluster.Taint) finding.Findin
 	return fail(finding.CCMUnschedulable, message, fix)
 }
 
-// nameRules say what each CCM compares the name of a Node without a provider ID with.
-var nameRules = map[string]string{
-	"aws":           "the instance's private DNS name or its ID",
-	"digitalocean":  "the droplet's name or one of its addresses",
-	"equinix-metal": "the device's host name",
-	"gce":           "the instance's name, up to the first dot",
-	"harvester":     "the VM's name",
-	"hetzner":       "the server's name",
-	"oci":           "the instance's display name, host label or public address",
-	"openstack":     "the server's whole name",
-	"proxmox":       "the start of the VM's name",
-	"vsphere":       "the guest's host name",
-}
-
 // passedOver explains a node that a live CCM has not taken. The cloud is never
 // asked, so only a form that cannot be right is certain; the rest are suspects.
 func (s subject) passedOver(ccm survey.Controller, overdue bool) finding.Finding {
@@ -127,10 +114,10 @@ func (s subject) passedOver(ccm survey.Controller, overdue bool) finding.Finding
 	case !overdue:
 		return waiting(alive)
 	case s.ProviderID == "" && provider.Name == "aws" && !strings.HasPrefix(s.Name, "ip-") && !strings.HasPrefix(s.Name, "i-"):
-		return fail(finding.NodeUnmatched, fmt.Sprintf("%s but the name %q is not %s", alive, s.Name, nameRules["aws"]),
+		return fail(finding.NodeUnmatched, fmt.Sprintf("%s but the name %q is not %s", alive, s.Name, provider.FindsNodeBy),
 			"Set the Node's empty spec.providerID to aws:///ZONE/INSTANCE-ID, which spares the lookup by name.")
 	}
-	suspect := fmt.Sprintf("the name %q is not %s", s.Name, cmp.Or(nameRules[provider.Name], "the machine's name in the cloud"))
+	suspect := fmt.Sprintf("the name %q is not %s", s.Name, cmp.Or(provider.FindsNodeBy, "the machine's name in the cloud"))
 	fix := "If it is the name, set the Node's empty spec.providerID, which spares the lookup by name."
 	if s.ProviderID != "" {
 		suspect, fix = fmt.Sprintf("the cloud has no machine %q", s.ProviderID), "Check that the CCM's credentials are for this machine's project and region."

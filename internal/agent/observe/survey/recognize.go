@@ -15,7 +15,7 @@ type traces struct {
 	pods, daemonSets []cluster.Pod
 }
 
-func (s Seen) sort() (external, embedded traces) {
+func (s Seen) split() (external, embedded traces) {
 	rancher := s.Rancher
 	for _, lease := range s.Leases {
 		own := strings.HasPrefix(lease.Name, "rke2") || strings.HasPrefix(lease.Name, "k3s")
@@ -90,12 +90,4 @@ func initializesNodes(pod cluster.Pod) bool {
 		return slices.Contains(chosen, prefix+"cloud-node") || slices.Contains(chosen, prefix+"cloud-node-controller")
 	}
 	return !given || has("") || slices.Contains(chosen, "*") && !has("-")
-}
-
-// describe leaves out the server's long account of a missing right.
-func describe(err error) string {
-	if action, _, _ := strings.Cut(err.Error(), ": "); cluster.IsForbidden(err) {
-		return "these credentials may not " + action
-	}
-	return "could not " + err.Error()
 }

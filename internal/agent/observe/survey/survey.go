@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"kubemoor/internal/cluster"
@@ -66,7 +67,7 @@ func (f Facts) For(nodeName string) Facts {
 func Take(ctx context.Context, client *cluster.Client, config *node.Config, waiting bool, now time.Time) Facts {
 	seen := Seen{Where: "kube-system", Rancher: config.HasEmbedded()}
 	ownPods, ownErr := client.PodsOnNode(ctx)
-	seen.readLeases(ctx, client)
+	seen.readLeases(ctx, client, now)
 	if held := seen.Facts(now); waiting || held.External.Health != Running || held.Embedded.Health == Running {
 		seen.Pods, seen.PodsErr = client.SystemPods(ctx)
 	}
@@ -93,7 +94,7 @@ func Take(ctx context.Context, client *cluster.Client, config *node.Config, wait
 // OfCluster asks on behalf of all nodes.
 func OfCluster(ctx context.Context, client *cluster.Client, now time.Time) Facts {
 	seen := Seen{Where: "kube-system"}
-	seen.readLeases(ctx, client)
+	seen.readLeases(ctx, client, now)
 	seen.Pods, seen.PodsErr = client.SystemPods(ctx)
 	return seen.complete(ctx, client, now)
 }
@@ -118,9 +119,9 @@ type Seen struct {
 }
 
 // readLeases looks beyond kube-system only if no CCM holds a Lease there.
-func (s *Seen) readLeases(ctx context.Context, client *cluster.Client) {
+func (s *Seen) readLeases(ctx context.Context, client *cluster.Client, now time.Time) {
 	s.Leases, s.LeasesErr = client.Leases(ctx)
-	if s.LeasesErr == nil && !slices.ContainsFunc(s.Leases, func(l cluster.Lease) bool { return isCCMName(l.Name) && isHeld(l, time.Now()) }) {
+	if s.LeasesErr == nil && !slices.ContainsFunc(s.Leases, func(l cluster.Lease) bool { return isCCMName(l.Name) && isHeld(l, now) }) {
 		if all, err := client.AllLeases(ctx); err == nil {
 			s.Leases = all
 		}
@@ -145,7 +146,7 @@ func (s Seen) Facts(now time.Time) Facts {
 			facts.Transient = facts.Transient || !cluster.IsForbidden(err)
 		}
 	}
-	external, embedded := s.sort()
+	external, embedded := s.split()
 	facts.External, facts.Embedded = external.judge(now), embedded.judge(now)
 	if err := cmp.Or(s.LeasesErr, s.PodsErr); err != nil && facts.External.Health == Missing {
 		facts.External = Controller{Evidence: describe(err)}
@@ -171,4 +172,12 @@ func (s Seen) Facts(now time.Time) Facts {
 		}
 	}
 	return facts
+}
+
+// describe leaves out the server's long account of a missing right.
+func describe(err error) string {
+	if action, _, _ := strings.Cut(err.Error(), ": "); cluster.IsForbidden(err) {
+		return "these credentials may not " + action
+	}
+	return "could not " + err.Error()
 }
