@@ -2,10 +2,12 @@ package diagnose
 
 import (
 	"fmt"
+	"strings"
 
 	"kubemoor/internal/agent/intent/wanted"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/format/cloudconfig"
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
 )
@@ -15,13 +17,15 @@ func cloudFiles(s subject) finding.List {
 	for _, file := range s.CloudFiles {
 		if file.Unmounted {
 			found = append(found, finding.Fail(finding.CloudConfigMissing, file.NamedAt,
-				fmt.Sprintf("the %s's pod has no volume that holds %s", file.Component, file.Path),
+				fmt.Sprintf("the %s's pod has no volume that holds %s", file.Component, redact.Line(file.Path)),
 				"Mount it as a hostPath volume; with kubeadm, through extraVolumes.").Stops(file.Component))
 		}
 		for _, problem := range wanted.Findings(file.Report) {
 			isItself := problem.ID == finding.CloudConfigMissing && problem.Source.Path == file.Path && problem.Source.Line == 0
 			if isItself && file.NamedAt.Path != "" {
-				problem.Source = file.NamedAt
+				// With a misplaced quote, the path takes in the next flag.
+				masked := strings.NewReplacer(file.Path, redact.Line(file.Path))
+				problem.Source, problem.Message, problem.Fix = file.NamedAt, masked.Replace(problem.Message), masked.Replace(problem.Fix)
 			}
 			switch {
 			case file.Use == observe.Opened && problem.Severity == finding.Error:
@@ -66,10 +70,7 @@ func configNeeded(s subject) finding.List {
 	for _, name := range []catalog.Component{catalog.Kubelet, catalog.ControllerManager} {
 		settings := s.Config.Settings(name)
 		provider, inTree := catalog.InTreeNamed(settings[catalog.CloudProvider].Value)
-		if !inTree || !provider.HasInTree(s.Config.Components[name].Version) || settings[catalog.CloudConfig].Value != "" {
-			continue
-		}
-		if provider.InTree.NeedsConfig {
+		if inTree && provider.InTree.NeedsConfig && provider.HasInTree(s.Config.Components[name].Version) && settings[catalog.CloudConfig].Value == "" {
 			found = append(found, finding.Fail(finding.CloudConfigMissing, settings[catalog.CloudProvider].Source,
 				fmt.Sprintf("the in-tree %s provider of the %s has no --cloud-config", provider.Title, name),
 				"Pass --cloud-config, or set cloudConfig in the intent.").Stops(name))

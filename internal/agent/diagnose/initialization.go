@@ -127,7 +127,7 @@ func nodeIdentity(s subject) finding.List {
 		return nil
 	}
 	return finding.List{finding.Fail(finding.ProviderIDConflict, id.Source,
-		fmt.Sprintf("the provider ID is %q here, but the Node has %q, which can never be changed", id.Value, s.Node.Node.ProviderID),
+		fmt.Sprintf("the provider ID is %s here, but the Node has %s, which can never be changed", node.Quote(id.Value), node.Quote(s.Node.Node.ProviderID)),
 		"Use the Node's value. "+Rejoin(s.Config))}
 }
 

@@ -67,7 +67,7 @@ func Rejected(name catalog.Component, settings node.Settings, version catalog.Ve
 			}
 		} else if gate, isGate := catalog.GateNamed(gateName); isGate && gate.Rejects(setting.Value, version) != "" {
 			found = append(found, finding.Fail(finding.FlagRemoved, setting.Source,
-				fmt.Sprintf("%s %s exits on the feature gate %s=%s, which %s", name, version, gate.Name, setting.Value, gate.Rejects(setting.Value, version)),
+				fmt.Sprintf("%s %s exits on the feature gate %s=%s, which %s", name, version, gate.Name, redact.Line(setting.Value), gate.Rejects(setting.Value, version)),
 				"Remove the gate. If it kept an in-tree provider or plugin alive, move to the external one first.").Stops(name))
 		} else {
 			found = append(found, rejectedValue(name, key, settings, version, cloud)...)
@@ -122,9 +122,13 @@ func rejectedProvider(name catalog.Component, settings node.Settings, version ca
 		}
 		return removed
 	case verdict == catalog.GatedOff:
+		gate := catalog.ProvidersGate
+		if !catalog.IsGateOn(gate, version, settings.Gates()) {
+			gate = catalog.CredentialsGate
+		}
 		return fail(finding.ProviderRemoved,
-			fmt.Sprintf("%s %s exits on the in-tree provider %s, which the feature gate %s disables", name, version, setting.Value, catalog.ProvidersGate),
-			fmt.Sprintf("%s Until 1.%d, %s=false also buys time.", migrate, provider.InTree.RemovedIn, catalog.ProvidersGate))
+			fmt.Sprintf("%s %s exits on the in-tree provider %s, which the feature gate %s disables", name, version, setting.Value, gate),
+			fmt.Sprintf("%s Until 1.%d, %s=false also buys time.", migrate, provider.InTree.RemovedIn, gate))
 	case verdict == catalog.GatedOn:
 		return fail(finding.ProviderMismatch,
 			fmt.Sprintf("%s %s exits on --cloud-provider=external while a feature gate keeps the in-tree providers on", name, version), migrate)
@@ -162,16 +166,16 @@ func rejectedNodeIP(settings node.Settings, version catalog.Version) finding.Lis
 	for _, address := range addresses {
 		if _, err := netip.ParseAddr(strings.TrimSpace(address)); err != nil && address != "" {
 			return finding.List{finding.Warn(finding.FileInvalid, setting.Source,
-				fmt.Sprintf("--node-ip holds %q, which is not an IP address", redact.Line(address)), "Write the node's address.").About(catalog.Kubelet)}
+				fmt.Sprintf("--node-ip holds %s, which is not an IP address", node.Quote(address)), "Write the node's address.").About(catalog.Kubelet)}
 		}
 	}
 	// RKE2 and k3s switch the needed gate on where they pass a pair themselves.
-	pairWorks := provider == "" || setting.DerivedFrom != "" || provider == catalog.External &&
-		(version.Reached(catalog.DualStackExternalIn) || settings.Gates()["CloudDualStackNodeIPs"])
+	pairWorks := provider == "" || setting.DerivedFrom != "" ||
+		provider == catalog.External && catalog.IsGateOn(catalog.DualStackGate, version, settings.Gates())
 	if len(addresses) > 1 && version.Known() && !pairWorks {
 		return finding.List{finding.Fail(finding.FileInvalid, setting.Source,
-			fmt.Sprintf("kubelet %s exits on two addresses in --node-ip beside --cloud-provider=%s", version, provider),
-			fmt.Sprintf("Give one address. A pair needs the external provider and 1.%d.", catalog.DualStackExternalIn)).Stops(catalog.Kubelet)}
+			fmt.Sprintf("kubelet %s exits on two addresses in --node-ip beside --cloud-provider=%s", version, redact.Line(provider)),
+			fmt.Sprintf("Give one address. A pair needs the external provider and the feature gate %s, which is on from 1.%d.", catalog.DualStackGate, catalog.DualStackExternalIn)).Stops(catalog.Kubelet)}
 	}
 	return nil
 }

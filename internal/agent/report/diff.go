@@ -28,7 +28,8 @@ func Diff(change rootfs.Change, hidden bool) string {
 		return header
 	}
 	const notShown = "(the content is not shown)\n"
-	if hidden {
+	// In UTF-16 no secret would be recognised, and each could still be read.
+	if hidden || strings.Contains(before, "\x00") || strings.Contains(after, "\x00") {
 		return header + notShown
 	}
 	// Whole files are masked, since a secret's name may stand on the line above it.

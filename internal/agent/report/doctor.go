@@ -120,11 +120,12 @@ func (d *Doctor) addComponent(name catalog.Component, snapshot *observe.Snapshot
 		if want.Component != name {
 			continue
 		}
-		if wantedValues[want.Name] = &want.Value; want.MetBy(onDisk) {
-			wantedValues[want.Name] = new(onDisk[want.Name].Value)
-		} else {
-			shown[want.Name] = onDisk[want.Name]
+		// Where several values are fine, the one on disk is the wanted one.
+		value := onDisk[want.Name].Value
+		if !want.MetBy(onDisk) {
+			value, shown[want.Name] = want.Value, onDisk[want.Name]
 		}
+		wantedValues[want.Name] = new(redact.Setting(want.Name, value))
 	}
 
 	d.Settings[name] = map[string]Setting{}

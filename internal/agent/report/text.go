@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"kubemoor/internal/model/finding"
+	"kubemoor/internal/model/node"
 )
 
 // Report is a command's result.
@@ -31,14 +32,19 @@ func Write(out io.Writer, report Report, asJSON bool) error {
 	return encoder.Encode(report)
 }
 
-// printable keeps a file's bytes from driving the terminal.
+// printable keeps a file's bytes from driving the terminal. A lone carriage
+// return does so too: what follows it would hide the start of its line.
 func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\r' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+	lines := strings.Split(text, "\r\n")
+	for i, line := range lines {
+		lines[i] = strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) && r != '\n' && r != '\t' {
+				return unicode.ReplacementChar
+			}
+			return r
+		}, line)
+	}
+	return strings.Join(lines, "\r\n")
 }
 
 // Text implements Report.
@@ -109,7 +115,7 @@ func (s Setting) origin() string {
 }
 
 func cell(value string, isSet bool) string {
-	switch {
+	switch value = node.Shorten(value); {
 	case value == "" && !isSet:
 		return "-"
 	case value == "" || strings.ContainsFunc(value, unicode.IsSpace):

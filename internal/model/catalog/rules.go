@@ -46,6 +46,18 @@ func (g Gate) Rejects(value string, v Version) string {
 	return ""
 }
 
+// IsGateOn says how ProvidersGate, CredentialsGate or DualStackGate stands, given
+// the gates that are set explicitly.
+func IsGateOn(name string, v Version, gates map[string]bool) bool {
+	if on, set := gates[name]; set {
+		return on
+	}
+	if name == DualStackGate {
+		return v.Reached(DualStackExternalIn)
+	}
+	return v.Reached(GatesOnIn)
+}
+
 // Verdict is what a component makes of a --cloud-provider value.
 type Verdict int
 
@@ -70,12 +82,7 @@ func JudgeProvider(component Component, value string, v Version, gates map[strin
 	if value == "" || component == APIServer && !v.Reached(GatesOnIn) {
 		return Accepted
 	}
-	isOn := func(gate string) bool {
-		if on, set := gates[gate]; set {
-			return on
-		}
-		return v.Reached(GatesOnIn)
-	}
+	isOn := func(gate string) bool { return IsGateOn(gate, v, gates) }
 	if value == External {
 		if component == APIServer && (!isOn(ProvidersGate) || !isOn(CredentialsGate)) {
 			return GatedOn

@@ -38,7 +38,7 @@ func ParseVersion(text string) (Version, error) {
 	if len(parts) == 3 && parts[0] == "1" {
 		minor, minorErr := strconv.Atoi(parts[1])
 		patch, patchErr := strconv.Atoi(parts[2])
-		if minorErr == nil && patchErr == nil && minor > 0 {
+		if minorErr == nil && patchErr == nil && minor > 0 && patch <= latestPatch {
 			return Version{Minor: minor, Patch: patch}, nil
 		}
 	}

@@ -87,3 +87,18 @@ func TestReached(t *testing.T) {
 		})
 	}
 }
+
+func FuzzParseVersion(f *testing.F) {
+	for _, seed := range []string{"1.33", " v1.33.4+rke2r1\n", "1.033.04-1", "1.33.1048577"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		version, err := ParseVersion(text)
+		if err != nil {
+			return
+		}
+		if again, err := ParseVersion(version.String()); err != nil || again != version || Minor(version.Minor).Before(version) {
+			t.Errorf("%q reads as %s, which reads as %s, %v", text, version, again, err)
+		}
+	})
+}

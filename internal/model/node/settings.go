@@ -94,5 +94,20 @@ func (s Settings) Describe(name string) string {
 	if !s.Has(name) {
 		return "not set"
 	}
-	return strconv.Quote(redact.Line(s[name].Value))
+	return Quote(s[name].Value)
+}
+
+// maxShown is more than the longest provider ID. Without a limit, one huge value
+// would be repeated in the finding for each value that it overrides.
+const maxShown = 512
+
+// Quote words a value for a message. A misplaced quote can make a secret part of any value.
+func Quote(value string) string { return strconv.Quote(Shorten(redact.Line(value))) }
+
+// Shorten cuts a value that is too long for a message or a table.
+func Shorten(value string) string {
+	if len(value) <= maxShown {
+		return value
+	}
+	return strings.ToValidUTF8(value[:maxShown], "") + "..."
 }

@@ -3,7 +3,6 @@ package node
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"kubemoor/internal/model/catalog"
 )
@@ -67,7 +66,7 @@ func (w Want) Describe() string {
 	if w.Value == "" {
 		return "not set"
 	}
-	return strconv.Quote(w.Value)
+	return Quote(w.Value)
 }
 
 func (w Want) String() string { return fmt.Sprintf("%s %s %s", w.Component, w.Name, w.Describe()) }
