@@ -85,6 +85,8 @@ type planner struct {
 	Options
 	before, after *observe.Snapshot
 	want          *wanted.Node
+	// fatalBefore is what keeps a component from starting as the files are now.
+	fatalBefore finding.List
 }
 
 // Make plans the way from the snapshot to what is wanted.
@@ -101,8 +103,13 @@ func Make(snapshot *observe.Snapshot, want *wanted.Node, options Options) *Plan 
 			"Make that one change by hand. Nothing was written.")}
 		return p.Plan
 	}
+	if p.after.Config.Unreadable {
+		p.Refusals = readingErrors(p.after.Config)
+		return p.Plan
+	}
 	changes := p.after.View.Changes()
 	p.Fingerprint = fingerprint(snapshot, want, changes)
+	p.fatalBefore = fatalFindings(snapshot)
 	p.recordFiles(changes)
 	p.stage(changes)
 	p.refuse()
@@ -112,7 +119,7 @@ func Make(snapshot *observe.Snapshot, want *wanted.Node, options Options) *Plan 
 func (p *planner) preconditions() finding.List {
 	switch {
 	case p.before.Config.Unreadable:
-		return p.before.Config.Findings.Where(func(f finding.Finding) bool { return f.Severity == finding.Error }).Sorted()
+		return readingErrors(p.before.Config)
 	case p.want.Impossible:
 		return p.want.Findings
 	case !p.before.Release.Known():
@@ -123,6 +130,10 @@ func (p *planner) preconditions() finding.List {
 			"Run as root, and see that "+state.Dir+" is readable.")}
 	}
 	return nil
+}
+
+func readingErrors(config *node.Config) finding.List {
+	return config.Findings.Where(func(f finding.Finding) bool { return f.Severity == finding.Error }).Sorted()
 }
 
 // draft edits a copy of the files, and proves that only cloud settings change.
@@ -156,6 +167,11 @@ func (p *planner) draft() error {
 	p.after = p.before.With(view)
 	if want, unmet := node.FirstUnmet(wants, p.after.Config); unmet {
 		return fmt.Errorf("a file that the intent supplies keeps it from making %s", want)
+	}
+	for _, name := range p.before.Config.Order() {
+		if p.after.Config.Components[name] == nil {
+			return fmt.Errorf("a file that the intent supplies would leave the node without its %s", name)
+		}
 	}
 	return nil
 }

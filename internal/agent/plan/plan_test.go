@@ -236,6 +236,22 @@ func TestRefusalsWithNoOverride(t *testing.T) {
 	}
 }
 
+// With no provider nothing is wanted of a component, so no want notices that it is gone.
+func TestSuppliedFileMayNotTakeAComponentAway(t *testing.T) {
+	for name, c := range map[string]struct{ path, text string }{
+		"manifest without its pod": {plantest.Manifest, "kind: Pod\nmetadata: {name: other}\n"},
+		"unit with a wrapper":      {"/etc/systemd/system/kubelet.service", "[Service]\nExecStart=/usr/bin/wrapper\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := roottest.New(t, plantest.Kubelet(""), plantest.ControllerManager("--v=2"), roottest.Files{"/source": c.text})
+			intent := "provider: none\nfiles: [{path: " + c.path + ", fromFile: /source}]"
+			if p := makePlan(t, root, intent, plan.Options{}, kubeletRuns(""), runs(catalog.ControllerManager, "", time.Hour)); len(p.Refusals) == 0 {
+				t.Errorf("got %q", outline(p))
+			}
+		})
+	}
+}
+
 func TestHeldChange(t *testing.T) {
 	root := roottest.New(t, plantest.Kubelet(""))
 	fingerprint := makePlan(t, root, "provider: other", plan.Options{}).Fingerprint

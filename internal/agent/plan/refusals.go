@@ -9,6 +9,7 @@ import (
 
 	"kubemoor/internal/agent/diagnose"
 	"kubemoor/internal/agent/intent"
+	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/observe/survey"
 	"kubemoor/internal/distro/rancher"
 	"kubemoor/internal/model/catalog"
@@ -48,14 +49,21 @@ func (p *planner) isRegistered() bool {
 	return p.before.Node.Node != nil || p.before.Config.Joined && (p.before.Live || p.before.Asked) && !p.before.Node.Absent
 }
 
+func fatalFindings(snapshot *observe.Snapshot) finding.List {
+	return diagnose.Findings(snapshot, nil).Where(func(f finding.Finding) bool { return f.Fatal })
+}
+
 // refuseFatal keeps a plan from leading to a component that cannot start.
 func (p *planner) refuseFatal() {
-	isFatal := func(f finding.Finding) bool { return f.Fatal }
-	before := diagnose.Findings(p.before, nil).Where(isFatal)
-	for _, fatal := range diagnose.Findings(p.after, nil).Where(isFatal) {
-		isOld := slices.ContainsFunc(before, func(f finding.Finding) bool { return f.ID == fatal.ID && f.Message == fatal.Message })
+	// An edit may move an old fault to another line.
+	unplaced := func(f finding.Finding) finding.Finding { return finding.Finding{ID: f.ID, Message: f.Message} }
+	isOld := map[finding.Finding]bool{}
+	for _, fatal := range p.fatalBefore {
+		isOld[unplaced(fatal)] = true
+	}
+	for _, fatal := range fatalFindings(p.after) {
 		// The guard mends what it can: the unit is about to start either way.
-		if !isOld || !p.Guard && (fatal.ID == finding.FileInvalid || p.Disrupts()) {
+		if !isOld[unplaced(fatal)] || !p.Guard && (fatal.ID == finding.FileInvalid || p.Disrupts()) {
 			p.Refusals = append(p.Refusals, fatal)
 		}
 	}
@@ -102,7 +110,7 @@ func (p *planner) refuseOtherID() {
 	case wantedID == "":
 	case registered != nil && registered.ProviderID != "" && registered.ProviderID != wantedID:
 		p.unlessAllowed(intent.ProviderIDChange, finding.ProviderIDConflict, "providerID",
-			fmt.Sprintf("the Node has the provider ID %q, which can never be changed to %q", registered.ProviderID, wantedID),
+			fmt.Sprintf("the Node has the provider ID %s, which can never be changed to %s", node.Quote(registered.ProviderID), node.Quote(wantedID)),
 			"Use the Node's value. "+diagnose.Rejoin(p.before.Config))
 	case registered != nil, wantedID == onDisk, p.isAccepted():
 	case p.isRegistered() && !p.WasBroken:

@@ -17,8 +17,8 @@ import (
 // that it leaves to others. writes is set if any file but a manifest changes.
 func (p *planner) decideRestart(writes bool) bool {
 	config := p.before.Config
-	p.WasBroken = slices.ContainsFunc(diagnose.Findings(p.before, nil), func(f finding.Finding) bool {
-		return f.Fatal && (f.Component == config.Main || f.Component == catalog.Kubelet)
+	p.WasBroken = slices.ContainsFunc(p.fatalBefore, func(f finding.Finding) bool {
+		return f.Component == config.Main || f.Component == catalog.Kubelet
 	})
 	main, isUp := p.before.Running[config.Main]
 	_, kubeletIsUp := p.before.Running[catalog.Kubelet]
