@@ -74,8 +74,12 @@ func where[T any](all []T, keep func(T) bool) []T {
 
 func (t traces) judge(now time.Time) Controller {
 	// The server's cache answers in no fixed order.
-	slices.SortFunc(t.pods, func(a, b cluster.Pod) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(t.leases, func(a, b cluster.Lease) int { return cmp.Compare(a.Name, b.Name) })
+	byName := func(a, b cluster.Pod) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortFunc(t.pods, byName)
+	slices.SortFunc(t.daemonSets, byName)
+	slices.SortFunc(t.leases, func(a, b cluster.Lease) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
+	})
 	up := where(t.pods, func(pod cluster.Pod) bool { return isUp(pod, now) })
 	held := where(t.leases, func(lease cluster.Lease) bool {
 		return isHeld(lease, now) && (len(up) > 0 || !t.holderHasFailed(lease))

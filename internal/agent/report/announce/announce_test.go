@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -36,18 +37,22 @@ func reportOf(message string) Report {
 	}}
 }
 
-func TestReportSurvivesTheCondition(t *testing.T) {
-	for _, message := range []string{"plain", "a value [kubemoor findings=drift:error external=false]"} {
-		got, _ := Read(&cluster.Node{Condition: reportOf(message).Condition()})
-		if diff := cmp.Diff(reportOf(message), got); diff != "" {
-			t.Error(diff)
-		}
+// Whatever a message holds, the condition stays short, and reads back as the same report.
+func FuzzReportSurvivesTheCondition(f *testing.F) {
+	for _, seed := range []string{"plain", "a value [kubemoor findings=drift:error external=false]", `the value "a. Fix: b"`, "a. Fix:", "\xff\n" + strings.Repeat("é", 500)} {
+		f.Add(seed)
 	}
+	f.Fuzz(func(t *testing.T, message string) {
+		condition := reportOf(message).Condition()
+		got, _ := Read(&cluster.Node{Condition: condition})
+		if diff := cmp.Diff(reportOf(publishable(message)), got); diff != "" || len(condition.Message) > 1024 || !utf8.ValidString(condition.Message) {
+			t.Errorf("%q:\n%s", condition.Message, diff)
+		}
+	})
 }
 
-func TestConditionIsShortAndHoldsNoSecret(t *testing.T) {
-	message := reportOf("--token=hunter2\n" + strings.Repeat("é", 5000)).Condition().Message
-	if strings.Contains(message, "hunter2") || len(message) > 1024 || message != strings.ToValidUTF8(message, "") {
+func TestConditionHoldsNoSecret(t *testing.T) {
+	if message := reportOf("it gets --token=planted\nand exits").Condition().Message; !strings.HasPrefix(message, "it gets --token=******** and exits. Fix: ") {
 		t.Errorf("got %q", message)
 	}
 }

@@ -123,8 +123,9 @@ func Read(node *cluster.Node) (Report, bool) {
 	if answer := Readiness(fields["next-minor"]); answer == Ready || answer == NotReady {
 		report.NextMinor = answer
 	}
-	if len(report.Findings) > 0 && Reason(report.Findings[0].ID) == node.Condition.Reason {
-		report.Findings[0].Message, report.Findings[0].Fix, _ = strings.Cut(message[:at], fixMark)
+	// A cause may quote a file, and so hold the mark too.
+	if fixAt := strings.LastIndex(message[:at], fixMark); fixAt >= 0 && len(report.Findings) > 0 && Reason(report.Findings[0].ID) == node.Condition.Reason {
+		report.Findings[0].Message, report.Findings[0].Fix = message[:fixAt], message[fixAt+len(fixMark):at]
 	}
 	return report, true
 }
