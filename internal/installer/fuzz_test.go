@@ -3,6 +3,7 @@ package installer_test
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -63,6 +64,26 @@ func otherSettings(t *testing.T, data []byte, cloud *regexp.Regexp) []string {
 	return found
 }
 
+// withSlips repeats, drops and refills whole lines, since most changes to single bytes only break the syntax.
+func withSlips(data []byte, seed uint64) []byte {
+	random, lines := rand.New(rand.NewPCG(seed, 0)), strings.Split(string(data), "\n")
+	values := []string{"", "[]", "{}", "true", `"false"`, "external", "openstack", "aws", "${p}", "[a]", "{a: b}", "[[a]]", "|", "[cloud-provider=azure]", "{cloud-provider: gce}"}
+	for range seed % 7 {
+		at := random.IntN(len(lines))
+		switch key, _, _ := strings.Cut(lines[at], ":"); random.IntN(5) {
+		case 0:
+			lines = slices.Insert(lines, at, lines[at])
+		case 1:
+			lines = slices.Insert(lines, at, lines[random.IntN(len(lines))])
+		case 2:
+			lines[at] = ""
+		default:
+			lines[at] = key + ": " + values[random.IntN(len(values))]
+		}
+	}
+	return []byte(strings.Join(lines, "\n"))
+}
+
 func onlyPasswordIsPlanted(data []byte) bool {
 	file, err := document.Parse("file", data)
 	return err == nil && bytes.Count(data, []byte("planted")) == 1 &&
@@ -75,14 +96,16 @@ func onlyPasswordIsPlanted(data []byte) bool {
 func fuzzKind(f *testing.F, kind installer.Kind, cloud, converted string, seeds ...string) {
 	for _, seed := range seeds {
 		for _, minor := range []uint8{0, 21, 29, 33, 37} {
-			f.Add([]byte(seed), minor)
+			f.Add([]byte(seed), minor, uint64(0))
+			f.Add([]byte(seed), minor, uint64(minor)+1)
 		}
 	}
 	kinds, isCloud, isConverted := installer.Kinds{kind}, regexp.MustCompile(cloud), regexp.MustCompile(converted)
-	f.Fuzz(func(t *testing.T, data []byte, minor uint8) {
+	f.Fuzz(func(t *testing.T, data []byte, minor uint8, slips uint64) {
+		data = withSlips(data, slips)
 		var options installer.Options
-		if int(minor) >= catalog.OldestMinor && int(minor) <= catalog.NewestMinor {
-			options.UpgradeTo = catalog.Minor(int(minor))
+		if target := int(minor) % (catalog.NewestMinor + 1); target >= catalog.OldestMinor {
+			options.UpgradeTo = catalog.Minor(target)
 		}
 		inputs := []installer.Input{{Name: "file.yaml", Data: data}}
 		result, lintErr := kinds.Lint(inputs, options)
