@@ -51,13 +51,8 @@ func (c Components) Faults(version catalog.Version, cloud catalog.Provider) find
 	if !document.IsPlaceholder(kubelet[catalog.CloudProvider].Value + manager[catalog.CloudProvider].Value) {
 		found = append(found, diagnose.Disagreements(kubelet, manager)...)
 	}
-	for _, name := range []catalog.Component{catalog.Kubelet, catalog.ControllerManager} {
-		setting := c[name][catalog.CloudProvider]
-		provider, inTree := catalog.InTreeNamed(setting.Value)
-		if inTree && provider.HasInTree(version) && provider.InTree.NeedsConfig && c[name][catalog.CloudConfig].Value == "" {
-			found = append(found, finding.Fail(finding.CloudConfigMissing, setting.Source,
-				"the in-tree "+provider.Title+" provider of the "+string(name)+" has no cloud config, and exits", "Give it the path of one, such as "+provider.ConfigPath+".").Stops(name))
-		}
+	for _, name := range catalog.Components {
+		found = append(found, diagnose.ConfigNeeded(name, c[name], version)...)
 	}
 	return found
 }

@@ -68,11 +68,13 @@ type configFiles struct {
 }
 
 func mainOf(doc *document.Document) string {
-	if main, isDropIn := strings.CutSuffix(filepath.Dir(doc.File.Name), ".d"); isDropIn {
+	if main, found := strings.CutSuffix(filepath.Dir(doc.File.Name), ".d"); found {
 		return main
 	}
 	return filepath.Clean(doc.File.Name)
 }
+
+func isDropIn(doc *document.Document) bool { return mainOf(doc) != filepath.Clean(doc.File.Name) }
 
 // Group implements installer.Grouper, for the documents that RKE2 and k3s read.
 func (Config) Group(doc *document.Document) string {
@@ -159,10 +161,17 @@ func (c configFiles) disableEmbedded() {
 
 func (c configFiles) list(component catalog.Component) (*document.Document, string) {
 	key := rancher.ArgKeys[component]
-	if doc, found := c.holder(key+"+", key); doc.Get(found) != nil || mainOf(doc) == filepath.Clean(doc.File.Name) {
+	if doc, found := c.holder(key+"+", key); doc.Get(found) != nil || !isDropIn(doc) {
 		return doc, found
 	}
 	return c.job.Documents[0], key + "+" // a plain key in a drop-in would erase the main file's
+}
+
+// needsKey is true if the key may erase an earlier list, or is repeated, so that removing it would change other flags.
+func (configFiles) needsKey(doc *document.Document, key string) bool {
+	name, appends := strings.CutSuffix(key, "+")
+	mentions := slices.DeleteFunc(keysOf(doc), func(other string) bool { return other != name })
+	return len(mentions) > 1 || !appends && isDropIn(doc)
 }
 
 // Lint implements installer.Kind.

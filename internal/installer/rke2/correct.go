@@ -20,6 +20,8 @@ type store interface {
 	disableEmbedded()
 	// list returns the document and key of a component's flags.
 	list(component catalog.Component) (*document.Document, string)
+	// needsKey reports whether a list's key matters even with no entries.
+	needsKey(doc *document.Document, key string) bool
 }
 
 // correct makes the options work with the release.
@@ -69,8 +71,8 @@ func meet(s store, want node.Want) {
 			return
 		case edit.Old == nil:
 			doc.Append(text, key)
-		case edit.Remove && len(yamlfile.Items(doc.Get(key))) == 1:
-			doc.Remove(key) // the role turns an empty list into an invalid flag
+		case edit.Remove && len(yamlfile.Items(doc.Get(key))) == 1 && !s.needsKey(doc, key):
+			doc.Remove(key)
 		case edit.Remove:
 			doc.Remove(key, strconv.Itoa(edit.Old.Index))
 		default:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"kubemoor/internal/agent/diagnose"
 	"kubemoor/internal/agent/intent"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/distro/rancher"
@@ -46,10 +47,9 @@ func faults(job *installer.Job, rules rancher.Rules) finding.List {
 	unjudged := placeholdersIn(rules)
 	found := slices.Concat(rules.Check().Where(func(f finding.Finding) bool { return !unjudged[f.Source] }), components.Faults(rules.Version, cloud))
 	provider := components[catalog.Kubelet][catalog.CloudProvider]
-	if _, inTree := catalog.InTreeNamed(provider.Value); inTree && rules.Product == node.K3s && !found.Has(finding.ProviderRemoved) {
-		found = append(found, finding.Fail(finding.ProviderUnknown, provider.Source, "k3s has no in-tree providers",
-			"Write cloud-provider=external, and run the provider's CCM.").Stops(catalog.Kubelet))
-	} else if inTree && !rules.Version.Known() {
+	if rules.Product == node.K3s && !found.Has(finding.ProviderRemoved) {
+		found = append(found, diagnose.InTreeOnK3s(components[catalog.Kubelet])...)
+	} else if _, inTree := catalog.InTreeNamed(provider.Value); inTree && !rules.Version.Known() {
 		found = append(found, finding.Warn(finding.VersionUnknown, provider.Source,
 			"whether the in-tree provider "+provider.Value+" still exists depends on the Kubernetes version, which the file does not name", "Pass --kubernetes-version."))
 	}

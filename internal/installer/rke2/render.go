@@ -23,27 +23,27 @@ type options struct {
 	external bool
 }
 
+// optionsFor picks from what the agent would want of a server with no settings yet.
 func optionsFor(product string, in *intent.Intent, version catalog.Version) (options, error) {
-	target := in.Target(true)
-	o := options{embedded: target.Controller == node.Embedded, nodeIP: target.NodeIP, providerID: target.ProviderID}
-	switch controller := target.ControllerAt(version); {
-	case target.Controller == node.InTree && product == node.K3s:
-		return o, fmt.Errorf("%s: k3s has no in-tree providers", in.At("controller"))
-	case target.Controller == node.InTree && !version.Known():
-		return o, installer.ErrInTreeNeedsVersion
-	case controller == node.InTree:
-		o.name, o.config = target.Provider.InTree.Name, target.CloudConfig
-		if target.Provider.InTree.NeedsConfig {
-			o.config = cmp.Or(o.config, target.Provider.ConfigPath)
-		}
-	case controller != node.External:
-	case product == node.K3s:
-		o.external = true
-	case target.Provider.Name == "harvester": // its CCM comes only as RKE2's chart
-		o.name, o.config = target.Provider.Name, target.CloudConfig
-	default:
-		o.name, o.config = catalog.External, target.CloudConfig
+	target, main := in.Target(true), catalog.Component(product)
+	blank := &node.Component{Version: version}
+	config := &node.Config{Main: main, Role: node.Server, Components: map[catalog.Component]*node.Component{main: blank, catalog.Kubelet: blank}}
+	wants, err := rancher.Distribution{Product: product}.Wants(config, target)
+	if err != nil {
+		return options{}, fmt.Errorf("%s: %w", in.At("controller"), err)
 	}
+	if target.Controller == node.InTree && !version.Known() {
+		return options{}, installer.ErrInTreeNeedsVersion
+	}
+	wanted := map[string]string{}
+	for _, want := range wants {
+		wanted[want.Name] = want.Value
+	}
+	o := options{
+		embedded: target.Controller == node.Embedded, nodeIP: target.NodeIP, providerID: target.ProviderID,
+		name: wanted[rancher.NameKey], config: cmp.Or(wanted[rancher.ConfigKey], wanted[catalog.CloudConfig]),
+	}
+	o.external = !o.embedded && o.name == "" && wanted[catalog.CloudProvider] == catalog.External
 	return o, nil
 }
 

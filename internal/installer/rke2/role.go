@@ -138,6 +138,9 @@ func (v variables) list(component catalog.Component) (*document.Document, string
 	return v.Document, argVariables[component]
 }
 
+// needsKey is false, since the role turns an empty list into an invalid flag.
+func (variables) needsKey(*document.Document, string) bool { return false }
+
 // faults words the fixes with the role's variables.
 func (v variables) faults() finding.List {
 	found := faults(v.job, v.rules())
