@@ -68,16 +68,17 @@ func (f *files) readKubeletConfig(given []flags.Flag, component *node.Component)
 			return strings.Contains(name, "/00-"+f.Product+"-") || strings.Contains(name, "-cli-config")
 		})
 	}
+	last := map[string]string{}
 	for _, flag := range given {
-		switch name := f.service.Abs(flag.Value); {
-		case name == "":
-		case flag.Name == "config":
-			if _, err := f.view.Stat(name); !rootfs.IsAbsent(err) {
-				names = append(names, name)
-			}
-		case flag.Name == "config-dir":
-			names = append(names, kubelet.ConfigDropIns(f.config, f.view, name)...)
+		last[flag.Name] = flag.Value
+	}
+	if name := f.service.Abs(last["config"]); name != "" {
+		if _, err := f.view.Stat(name); !rootfs.IsAbsent(err) {
+			names = append(names, name)
 		}
+	}
+	if dir := f.service.Abs(last["config-dir"]); dir != "" {
+		names = append(names, kubelet.ConfigDropIns(f.config, f.view, dir)...)
 	}
 	for _, name := range names {
 		kubelet.ReadConfigFile(f.config, f.view, name, component)

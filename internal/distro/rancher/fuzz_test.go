@@ -25,6 +25,7 @@ func FuzzConfigFiles(f *testing.F) {
 		{"\ufeffa: &a [provider-id=x, 'feature-gates=A=true,DisableCloudProviders=false']\r\nkubelet-arg: *a\r\n", "# mine\nkubelet-arg+: v=1\n", ""},
 		{"cloud-provider-name: aws\ncloud-provider-name: \"\"\n---\nb: 1\n", "node-ip: []\n", `{"node-ip": ["192.0.2.1"], "kubelet-arg": ["runonce"]}`},
 		{"<<: {node-ip: 192.0.2.2}\nkube-apiserver-arg:\n  - >-\n    cloud-provider=aws\n", "a: &a b\nc: *a\n", "cloud-provider-config:\nkubelet-arg+:\n"},
+		{"kubelet-arg:", "", ""},
 	} {
 		f.Add(seed[0], seed[1], seed[2], uint8(i*5))
 	}
@@ -119,7 +120,9 @@ func notOurs(options map[string][]string) map[string][]string {
 		var given []flags.Flag
 		for _, entry := range options[key] {
 			name, value, _ := strings.Cut(strings.TrimPrefix(entry, "--"), "=")
-			given = append(given, flags.Flag{Name: strings.TrimRight(flags.Normalize(name), "+-"), Value: value})
+			if name != "" { // appending to a null list drops its empty entry
+				given = append(given, flags.Flag{Name: strings.TrimRight(flags.Normalize(name), "+-"), Value: value})
+			}
 		}
 		options[key] = flags.Others(given)
 	}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestConfigsAsTheSourceReadsThem(t *testing.T) {
+	const dir, kubeletConfig = "/etc/rancher/rke2/config.yaml.d", "apiVersion: v\nkind: KubeletConfiguration\n"
 	type flagValues = map[string]string
 	external := flagValues{"cloud-provider": "external"}
 	cases := map[string]struct {
@@ -68,6 +69,14 @@ func TestConfigsAsTheSourceReadsThem(t *testing.T) {
 		"an entry with no value swallows the next": {
 			files:   roottest.Files{"main": "kubelet-arg: [runonce, provider-id=x, --v=2]"},
 			kubelet: flagValues{"cloud-provider": "external", "runonce": "true", "v": "2"}, embedded: true,
+		},
+		"the last config counts, and a config folder beats it": {
+			files: roottest.Files{
+				"main":     "kubelet-arg: [config-dir=" + dir + "/d, config=" + dir + "/k/broken, config=" + dir + "/k/a]",
+				"k/broken": "[", "k/a": kubeletConfig + "providerID: a", "d/b.conf": kubeletConfig + "providerID: b",
+			},
+			kubelet:  flagValues{"cloud-provider": "external", "config": dir + "/k/a", "config-dir": dir + "/d", "provider-id": "b"},
+			embedded: true,
 		},
 		"a name beside an external IP": {files: roottest.Files{"main": "cloud-provider-name: ''\nnode-external-ip: 192.0.2.1"}, refuse: true},
 		"a path with no name":          {files: roottest.Files{"main": "cloud-provider-config: /x"}, refuse: true},

@@ -26,11 +26,20 @@ func (r envFileRef) key() string { return strconv.FormatBool(r.optional) + r.pat
 
 func (r envFileRef) isGlob() bool { return strings.ContainsAny(r.pattern, `*?[\`) }
 
-func (r envFileRef) files(view *rootfs.View) []string {
-	if !r.isGlob() {
-		return []string{r.pattern}
+// maxGlobs bounds the patterns of one unit, each of which may search many folders.
+const maxGlobs = 100
+
+func (l *loader) filesOf(ref envFileRef) []string {
+	if !ref.isGlob() {
+		return []string{ref.pattern}
 	}
-	return slices.Sorted(slices.Values(view.Glob(r.pattern)))
+	if l.globs++; l.globs <= maxGlobs {
+		return slices.Sorted(slices.Values(l.view.Glob(ref.pattern)))
+	}
+	if l.globs == maxGlobs+1 {
+		l.beyondLimit(ref.at, fmt.Sprintf("its EnvironmentFile= lines hold more than the limit of %d patterns", maxGlobs), "Use fewer patterns.")
+	}
+	return nil
 }
 
 func (l *loader) parseEnvFileRef(d *directive) (envFileRef, bool) {
@@ -61,14 +70,14 @@ func (l *loader) applyEnvFile(d *directive) {
 func (l *loader) readEnvFiles() []*assignment {
 	required := map[string]bool{}
 	for _, ref := range lastOfEach(l.service.trail.envFiles, envFileRef.key) {
-		files, present := ref.files(l.view), false
+		files, present := l.filesOf(ref), false
 		for _, name := range files {
 			physical := physicalPath(l.view, name)
 			required[physical] = required[physical] || !ref.optional
 			_, err := l.view.Stat(name)
 			present = present || physical == devNull || !rootfs.IsAbsent(err)
 		}
-		if !present && !ref.optional {
+		if !present && !ref.optional && l.globs <= maxGlobs {
 			l.stop(ref.at, "the file that EnvironmentFile= names does not exist, so the unit cannot start",
 				`Create the file, or put "-" before its path to make it optional.`)
 		}

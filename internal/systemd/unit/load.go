@@ -23,7 +23,9 @@ type loader struct {
 	specifiers map[byte]string
 	// What specifiers have added so far, to the files that systemd reads and to the others.
 	specifierBytes, unreadSpecifierBytes int
-	oneshot                              bool
+	// globs counts the patterns that have been expanded.
+	globs   int
+	oneshot bool
 	// defaults and items come from DefaultEnvironment= and Environment=.
 	defaults, items []*assignment
 	// droppedEnvFiles are named by lines that have no effect.
@@ -207,11 +209,18 @@ func (l *loader) stop(at rootfs.Place, message, fix string) {
 	l.report(Problem{At: at, Message: message, Fix: fix, Fatal: true, StopsUnit: true})
 }
 
+// beyondLimit is for what kubemoor does not read, although systemd would.
+func (l *loader) beyondLimit(at rootfs.Place, cause, fix string) {
+	l.report(Problem{At: at, Message: "the unit was not checked: " + cause, Fix: fix, Fatal: true})
+}
+
 func (l *loader) unreadable(name string, err error, stopsUnit bool) {
 	fix := "Make it a regular file that can be read."
 	if errors.Is(err, fs.ErrPermission) {
 		// systemd is root, so this says nothing about the unit.
 		fix, stopsUnit = "Run kubemoor as root.", false
+	} else if errors.Is(err, rootfs.ErrTooLarge) {
+		fix, stopsUnit = "Make sure that this is the right file.", false
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

@@ -193,6 +193,10 @@ func TestEnabledThroughAnAlias(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	const secret = "s3cret"
+	var patterns strings.Builder
+	for i := range 102 {
+		fmt.Fprintf(&patterns, "EnvironmentFile=-/s3cret/%d*\n", i)
+	}
 	conf := func(lines string) files { return files{adminConf: "[Service]\n" + lines + "\n"} }
 	for title, test := range map[string]struct {
 		files        files
@@ -216,6 +220,8 @@ func TestProblems(t *testing.T) {
 		"unknowable specifier":     {conf("Environment=A=s3cret%H%H"), adminConf + ":2", "%H", false, false},
 		"variable of systemd":      {conf("ExecStart=\nExecStart=/bin/x ${HOME}/s3cret"), adminConf + ":3", "HOME", false, false},
 		"dropped word":             {conf("ExecStart=\nExecStart=/bin/x $A/s3cret"), adminConf + ":3", "drops it", false, false},
+		"too many patterns":        {conf(patterns.String()), adminConf + ":102", "limit of 100", true, false},
+		"too large to read":        {files{adminUnit: strings.Repeat("#", rootfs.MaxFileSize+1)}, adminUnit, "limit of 4 MiB", true, false},
 		"specifiers add too much": {
 			files{"/etc/hostname": strings.Repeat("h", 250), adminConf: "[Service]\n" + strings.Repeat("Environment=A=%H%H%H%H\n", 1100)},
 			adminConf + ":1050", "limit of 1 MiB", true, false,

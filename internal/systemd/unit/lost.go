@@ -183,7 +183,7 @@ func (l *loader) loseDroppedEnvFiles() {
 			continue
 		}
 		seen[dropped.ref.pattern] = true
-		for _, name := range dropped.ref.files(l.view) {
+		for _, name := range l.filesOf(dropped.ref) {
 			l.loseEnvFile(name, dropped.why)
 		}
 	}

@@ -170,21 +170,32 @@ func (s *searchPath) aliases(id string, prefixes ...string) []string {
 }
 
 func (s *searchPath) enabled(id string) bool {
-	return s.isWanted(id) || slices.ContainsFunc(s.aliases(id, ""), s.isWanted)
+	links := func(dir, name string) bool {
+		target, isLink := s.view.Readlink(path.Join(dir, name))
+		return isLink && target != devNull
+	}
+	wants := s.wantsDirs()
+	if slices.ContainsFunc(wants, func(dir string) bool { return links(dir, id) }) {
+		return true
+	}
+	aliases := listing{names: s.aliases(id, "")}
+	return len(aliases.names) > 0 && slices.ContainsFunc(wants, func(dir string) bool {
+		names, _ := s.view.ReadDir(dir) // systemd skips a folder that it cannot list
+		return slices.ContainsFunc(names, func(name string) bool { return aliases.has(name) && links(dir, name) })
+	})
 }
 
-func (s *searchPath) isWanted(name string) bool {
+// wantsDirs returns the folders whose links enable units.
+func (s *searchPath) wantsDirs() []string {
+	var dirs []string
 	for _, listed := range s.dirs {
-		for _, folder := range listed.names {
-			if suffix := path.Ext(folder); suffix != ".wants" && suffix != ".requires" && suffix != ".upholds" {
-				continue
-			}
-			if target, isLink := s.view.Readlink(path.Join(listed.dir, folder, name)); isLink && target != devNull {
-				return true
+		for _, name := range listed.names {
+			if suffix := path.Ext(name); suffix == ".wants" || suffix == ".requires" || suffix == ".upholds" {
+				dirs = append(dirs, listed.dir+"/"+name)
 			}
 		}
 	}
-	return false
+	return dirs
 }
 
 // physicalPath resolves symlinks. A path that cannot be resolved stands for

@@ -73,10 +73,7 @@ func (l *loader) withinBudget(letter byte, at rootfs.Place) string {
 	}
 	value := l.specifier(letter, at)
 	if l.specifierBytes += len(value); l.specifierBytes > maxSpecifierBytes {
-		l.report(Problem{
-			At: at, Message: fmt.Sprintf("the unit was not checked: its specifiers add more than the limit of %d MiB", maxSpecifierBytes>>20),
-			Fix: "Use fewer specifiers.", Fatal: true,
-		})
+		l.beyondLimit(at, fmt.Sprintf("its specifiers add more than the limit of %d MiB", maxSpecifierBytes>>20), "Use fewer specifiers.")
 	}
 	return value
 }
