@@ -30,12 +30,6 @@ func (n *Node) StartCCM() {
 	n.StartService("test-ccm", ccmUnit)
 }
 
-// StopCCM stops it. Its Lease stays, and expires 15 s after the last renewal.
-func (n *Node) StopCCM() {
-	n.t.Helper()
-	n.Run("systemctl", "stop", "test-ccm")
-}
-
 // CCMProgram returns the host path of that cloud controller manager.
 func CCMProgram() (string, error) {
 	source, err := repoPath("test/ccm")
