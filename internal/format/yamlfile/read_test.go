@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -131,6 +132,21 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func yamlv2ReadsToTheEnd(text string) bool {
+	for decoder := yamlv2.NewDecoder(strings.NewReader(text)); ; {
+		if err := decoder.Decode(new(any)); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+// Our parser looks two words further than the consumers' does.
+func TestDamageJustAfterTheFirstDocumentIsNamed(t *testing.T) {
+	if _, err := Parse("/f", []byte("a: b\n--- \"")); err == nil || err.At.Line != 2 {
+		t.Errorf("got %v", err)
+	}
+}
+
 // A file that the Kubernetes family's parser accepts is accepted, and Get finds the same text in it.
 func FuzzRead(f *testing.F) {
 	for _, text := range samples {
@@ -143,8 +159,10 @@ func FuzzRead(f *testing.F) {
 		if err != nil && errors.Is(err, ErrLimit) || yamlv2.Unmarshal([]byte(text), &want) != nil {
 			return
 		}
-		if err != nil {
+		if err != nil && yamlv2ReadsToTheEnd(text) {
 			t.Fatal(err)
+		} else if err != nil {
+			return
 		}
 		switch value := want["a"].(type) {
 		case string, bool:
