@@ -24,7 +24,8 @@ type File struct {
 	Path string
 	// Top is the first document's value; nil if the file holds none.
 	Top *Node
-	// Ignored is the second document, which the consumers never read.
+	// Ignored is the second document, which the consumers never read. Beyond the
+	// limits, it has a position but no content.
 	Ignored *Node
 	data    []byte
 }
@@ -74,6 +75,9 @@ func Parse(path string, data []byte) (*File, *Error) {
 	}
 	if decoder.Decode(&second) == nil && len(second.Content) > 0 && !IsNull(second.Content[0]) {
 		file.Ignored = second.Content[0]
+		if CheckLimits(path, file.Ignored) != nil {
+			file.Ignored = &Node{Kind: yaml.MappingNode, Line: file.Ignored.Line}
+		}
 	}
 	return file, nil
 }
@@ -136,15 +140,7 @@ func Pairs(mapping *Node) []Pair {
 }
 
 // Lookup finds a key in a mapping. The last of repeated keys wins, and "<<" merges count.
-func Lookup(mapping *Node, key string) (Pair, bool) {
-	return lookup(mapping, key, map[*Node]bool{})
-}
-
-func lookup(mapping *Node, key string, visited map[*Node]bool) (found Pair, ok bool) {
-	if mapping = Follow(mapping); visited[mapping] {
-		return Pair{}, false
-	}
-	visited[mapping] = true
+func Lookup(mapping *Node, key string) (found Pair, ok bool) {
 	for _, pair := range Pairs(mapping) {
 		if !IsMerge(pair.Key) {
 			if Follow(pair.Key).Value == key {
@@ -153,7 +149,7 @@ func lookup(mapping *Node, key string, visited map[*Node]bool) (found Pair, ok b
 			continue
 		}
 		for _, source := range append([]*Node{pair.Value}, Items(pair.Value)...) {
-			if merged, has := lookup(source, key, visited); has {
+			if merged, has := Lookup(source, key); has {
 				found, ok = merged, true
 				break
 			}

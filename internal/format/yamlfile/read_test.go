@@ -172,3 +172,10 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestSecondDocumentBeyondTheLimitsIsOnlyLocated(t *testing.T) {
+	file, err := Parse("/f", []byte("a: b\n---\n&x {<<: *x}\n"))
+	if err != nil || file.Ignored.Line != 3 || Get(file.Ignored, "a") != nil {
+		t.Errorf("got %+v, %v", file, err)
+	}
+}
