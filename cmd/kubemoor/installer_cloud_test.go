@@ -260,11 +260,13 @@ func TestRenderedMachinesComeBackAsTheirIntent(t *testing.T) {
 func TestMachineControllerCredentials(t *testing.T) {
 	const keystone = "OS_AUTH_URL: https://k.example.test/v3\n"
 	for name, c := range map[string]struct{ provider, file, want string }{
-		"prefix wins": {"hetzner", "HCLOUD_TOKEN: planted\nMC_HCLOUD_TOKEN: ' no '", "HZ_TOKEN=no"},
-		"vSphere":     {"vsphere", "VSPHERE_SERVER: vc\nVSPHERE_USER: u\nVSPHERE_PASSWORD: 0123", "VSPHERE_ADDRESS=https://vc VSPHERE_PASSWORD=0123 VSPHERE_USERNAME=u"},
-		"GCE":         {"gce", "GOOGLE_CREDENTIALS: '{}'", "GOOGLE_SERVICE_ACCOUNT=e30="},
-		"GCE path":    {"gce", "GOOGLE_CREDENTIALS: /planted.json", "credentials for gce: GOOGLE_CREDENTIALS must hold the service account's JSON itself, not its path"},
-		"incomplete":  {"azure", "ARM_CLIENT_ID: planted", "credentials for azure: ARM_CLIENT_SECRET is not set"},
+		"prefix wins":        {"hetzner", "HCLOUD_TOKEN: planted\nMC_HCLOUD_TOKEN: ' no '", "HZ_TOKEN=no"},
+		"like a placeholder": {"hetzner", "HCLOUD_TOKEN: '${it''s}'", "HZ_TOKEN=${it's}"},
+		"no mapping":         {"hetzner", "HCLOUD_TOKEN=planted", `credentials for hetzner: credentials.yaml is not a KubeOne credentials file of "NAME: value" lines`},
+		"vSphere":            {"vsphere", "VSPHERE_SERVER: vc\nVSPHERE_USER: u\nVSPHERE_PASSWORD: 0123", "VSPHERE_ADDRESS=https://vc VSPHERE_PASSWORD=0123 VSPHERE_USERNAME=u"},
+		"GCE":                {"gce", "GOOGLE_CREDENTIALS: '{}'", "GOOGLE_SERVICE_ACCOUNT=e30="},
+		"GCE path":           {"gce", "GOOGLE_CREDENTIALS: /planted.json", "credentials for gce: GOOGLE_CREDENTIALS must hold the service account's JSON itself, not its path"},
+		"incomplete":         {"azure", "ARM_CLIENT_ID: planted", "credentials for azure: ARM_CLIENT_SECRET is not set"},
 		"password": {"openstack", keystone + "OS_USERNAME: u\nOS_PASSWORD: p\nOS_USER_DOMAIN_ID: default\nOS_PROJECT_NAME: t",
 			"OS_AUTH_URL=https://k.example.test/v3 OS_DOMAIN_NAME=Default OS_PASSWORD=p OS_TENANT_NAME=t OS_USERNAME=u OS_USER_NAME=u"},
 		"application credential": {"openstack", keystone + "OS_APPLICATION_CREDENTIAL_ID: i\nOS_APPLICATION_CREDENTIAL_SECRET: s\nOS_REGION_NAME: r",

@@ -1,6 +1,8 @@
 // Package document reads installers' YAML and JSON files, templates included,
 // and edits them in place: comments, order, quoting, line ends, encoding and
-// placeholders stay as they are.
+// placeholders stay as they are. Unlike yamlfile's editor, which makes a few
+// kinds of edit to a node's own files, it handles several documents,
+// placeholders, and new mappings and lists.
 //
 // Values are yamlfile nodes, so yamlfile.Text, Items, Pairs and the like read
 // them. A path names a value from a document's top; a list item is named by its

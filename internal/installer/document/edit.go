@@ -11,7 +11,7 @@ import (
 )
 
 // maxReread bounds a file's size times its edits, since each parses it again.
-const maxReread = 128 << 20
+const maxReread = 64 << 20
 
 // Set gives a path a value, adding the keys that are missing on the way to it.
 // A value that is already there is left as it is written.

@@ -100,7 +100,7 @@ func TestEditsEndAtTheirLimit(t *testing.T) {
 	file.reread = maxReread - len(file.Text())
 	file.Documents[0].Set(Int(2), "a")
 	file.Documents[0].Set(Int(3), "a")
-	if err := file.Err(); err == nil || !strings.Contains(err.Error(), "limit of 128 MiB") || file.Text() != "a: 2\n" {
+	if err := file.Err(); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") || file.Text() != "a: 2\n" {
 		t.Errorf("error %v, text %q", err, file.Text())
 	}
 }

@@ -35,17 +35,18 @@ func readCredentialsFile(name string) (variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := document.Parse(name, data)
-	if err != nil {
-		return nil, err
+	// Not document.Parse: a password may look like a placeholder.
+	file, syntax := yamlfile.Parse(name, data)
+	if syntax != nil && !errors.Is(syntax, yamlfile.ErrNoMapping) {
+		return nil, syntax
 	}
-	if len(file.Documents) == 0 {
+	if syntax != nil || file.Top == nil {
 		return nil, fmt.Errorf(`%s is not a KubeOne credentials file of "NAME: value" lines`, name)
 	}
 	given := variables{}
-	for _, pair := range file.Documents[0].Pairs() {
+	for _, pair := range yamlfile.Pairs(document.Expanded(file.Top)) {
 		if !yamlfile.IsNull(pair.Value) {
-			given[pair.Key.Value] = yamlfile.Follow(pair.Value).Value // a password such as "no" stays as written
+			given[pair.Key.Value] = pair.Value.Value // a password such as "no" stays as written
 		}
 	}
 	return given.forMachineController(), nil
