@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kubemoor/internal/distro/service"
+	"kubemoor/internal/format/redact"
 	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
@@ -27,7 +28,7 @@ func (f *files) readConfigFiles(given node.Settings, kubelet *node.Component) {
 	if main != "" {
 		if _, err := f.view.Stat(main); rootfs.IsAbsent(err) && !f.config.Joined {
 			f.config.AwaitsJoin = true
-			f.config.Notes = append(f.config.Notes, "The node has not joined yet: the kubelet waits for "+main+".")
+			f.config.Notes = append(f.config.Notes, "The node has not joined yet: the kubelet waits for "+redact.Line(main)+".")
 		} else {
 			names = append(names, main)
 		}
@@ -56,7 +57,7 @@ func (f *files) dropIns(dir node.Setting, version catalog.Version) []string {
 		f.config.Fail(dir.Source, fmt.Sprintf("kubelet %s refuses --config-dir without KUBELET_CONFIG_DROPIN_DIR_ALPHA", version),
 			"Set that variable in the unit, or remove the flag.")
 	case !f.view.Exists(f.service.Abs(dir.Value)):
-		f.config.Fail(dir.Source, "the kubelet's --config-dir "+dir.Value+" does not exist", "Create the folder, or remove the flag.")
+		f.config.Fail(dir.Source, "the kubelet's --config-dir "+redact.Line(dir.Value)+" does not exist", "Create the folder, or remove the flag.")
 	default:
 		return ConfigDropIns(f.config, f.view, f.service.Abs(dir.Value))
 	}

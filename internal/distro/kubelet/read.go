@@ -125,6 +125,11 @@ func (f *files) reportMalformed(component catalog.Component, line flags.Line) {
 		if unknown, found := flag.Unknown(component); found {
 			f.config.Findings = append(f.config.Findings, unknown)
 		}
+		// Text copied from a web page often has one.
+		if strings.Contains(flag.Name+flag.Value, "\u00a0--") {
+			f.config.Findings = append(f.config.Findings, finding.Warn(finding.FileInvalid, flag.At,
+				fmt.Sprintf("a no-break space joins two flags of the %s into one", component), "Replace it with a plain space.").About(component))
+		}
 	}
 	if word := line.Dangling; word != nil {
 		fail(word.At, fmt.Sprintf("%s has no value, so the %s exits", word.Text, component), "Write it as "+word.Text+"=VALUE, or remove it.")

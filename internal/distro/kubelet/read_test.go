@@ -81,6 +81,13 @@ func TestFilesThatCannotBeUsed(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpaceIsNamed(t *testing.T) {
+	found := Distribution{}.Read(newRoot(t, tree{unitFile: runs("--v=2\u00a0--cloud-provider=external")}).View(), release).Findings
+	if len(found) != 1 || found[0].Source.Line != 2 || !strings.Contains(found[0].Message, "no-break space") {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestUnlistedManifestsAreNoted(t *testing.T) {
 	config := Distribution{}.Read(newRoot(t, tree{"/etc/kubernetes/manifests": "-> manifests"}).View(), release)
 	if !strings.Contains(fmt.Sprint(config.Notes), "No static pod was checked") {

@@ -35,7 +35,7 @@ func (r Rules) Check() finding.List {
 	}
 	for _, entry := range r.Options[SwitchKey] {
 		if _, err := strconv.ParseBool(entry.Text); err != nil && r.whyNotTaken(SwitchKey) == "" {
-			stop(entry, fmt.Sprintf("%s exits because %s is %q, which is not a boolean", r.Product, SwitchKey, redact.Line(entry.Text)),
+			stop(entry, fmt.Sprintf("%s exits because %s is %s, which is not a boolean", r.Product, SwitchKey, node.Quote(entry.Text)),
 				"Write true or false, without quotes.")
 		}
 	}

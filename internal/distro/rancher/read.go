@@ -3,11 +3,14 @@
 package rancher
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	yamlv2 "go.yaml.in/yaml/v2"
 
 	"kubemoor/internal/distro/service"
 	"kubemoor/internal/format/flags"
@@ -133,7 +136,7 @@ func (f *files) readConfigFiles(named string) {
 		}
 	}
 	for _, name := range append([]string{f.main}, f.dropIns...) {
-		file, err := yamlfile.Read(f.view, name)
+		file, err := readConfigFile(f.view, name)
 		switch {
 		case err == nil:
 			f.parsed = append(f.parsed, file)
@@ -142,6 +145,21 @@ func (f *files) readConfigFiles(named string) {
 			f.config.Fail(err.At, f.Product+" cannot start: "+err.Cause, "Correct the file. Until then kubemoor changes nothing.")
 		}
 	}
+}
+
+// readConfigFile also asks the library that RKE2 and k3s use, since a file can be
+// well formed and still not decode.
+func readConfigFile(view *rootfs.View, name string) (*yamlfile.File, *yamlfile.Error) {
+	file, err := yamlfile.Read(view, name)
+	if err != nil {
+		return nil, err
+	}
+	data, _ := view.ReadFile(name) // just read
+	// Its own message would quote the file.
+	if bytes.ContainsAny(data, "<!") && yamlv2.Unmarshal(data, &yamlv2.MapSlice{}) != nil {
+		return nil, &yamlfile.Error{At: rootfs.Place{Path: name}, Cause: `a value does not fit its tag, or "<<" merges something that is not a set of keys`}
+	}
+	return file, nil
 }
 
 func (f *files) listDropIns(dir string) {

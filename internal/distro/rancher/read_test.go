@@ -54,6 +54,8 @@ func TestConfigsAsTheSourceReadsThem(t *testing.T) {
 		"an empty list gives no flag":     {files: roottest.Files{"main": "kubelet-arg: [v=2]", "a.yaml": "kubelet-arg: []"}, kubelet: external, embedded: true},
 		"a null list gives a bad flag":    {files: roottest.Files{"main": "kubelet-arg: [v=2]", "a.yaml": "kubelet-arg:"}, refuse: true},
 		"a null switch":                   {files: roottest.Files{"main": "disable-cloud-controller:"}, refuse: true},
+		"a merge of nothing":              {files: roottest.Files{"main": "<<:"}, refuse: true},
+		"a value against its tag":         {files: roottest.Files{"main": "token: !!int x"}, refuse: true},
 		"a quoted yes":                    {files: roottest.Files{"main": `disable-cloud-controller: "yes"`}, refuse: true},
 		"an RKE2 agent skips the switch": {
 			node: "rke2 agent 1.35.1", files: roottest.Files{"main": "disable-cloud-controller: true\ncloud-provider-name: azure"},
