@@ -2,6 +2,7 @@ package unit_test
 
 import (
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -159,6 +160,23 @@ func TestWhereEditsLand(t *testing.T) {
 		"nothing to unset": {nil, unset("ABSENT"), files{}},
 	} {
 		t.Run(title, func(t *testing.T) { expectDraft(t, test.do, test.want, kubeadm, test.files) })
+	}
+}
+
+func TestOwnDropInIsAsPrivateAsWhatItRestates(t *testing.T) {
+	for _, lines := range []string{"ExecStart=/bin/x --token=t", "Environment=A=--token=t\nExecStart=/bin/x $A"} {
+		for mode, want := range map[fs.FileMode]fs.FileMode{0o644: 0o644, 0o640: 0o600} {
+			view := roottest.New(t).View()
+			if err := view.Write(vendorUnit, []byte("[Service]\n"+lines), mode); err != nil {
+				t.Fatal(err)
+			}
+			if err := load(t, view, kubelet).AppendArg(view, "--n"); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := view.Stat(unit.OwnDropIn(kubelet)); err != nil || got.Mode != want {
+				t.Errorf("%q with mode %s: got %s, %v", lines, mode, got.Mode, err)
+			}
+		}
 	}
 }
 
