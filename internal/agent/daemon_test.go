@@ -208,9 +208,17 @@ func TestBadIntentLeavesTheLastGoodOneInForce(t *testing.T) {
 }
 
 func TestBadIntentDoesNotReviveOneThatWasCalledOff(t *testing.T) {
+	const bad = header + "provider: openstack\nmode: observe\ncontroler: none\n"
+	t.Run("UTF-8", func(t *testing.T) { requireCalledOff(t, bad) })
+	t.Run("UTF-16", func(t *testing.T) {
+		requireCalledOff(t, "\xff\xfe"+strings.Join(strings.Split(bad, ""), "\x00")+"\x00")
+	})
+}
+
+func requireCalledOff(t *testing.T, intent string) {
 	d := enforcing(t, "provider: openstack\n")
 	d.stop()
-	d.write(intentPath, header+"provider: openstack\nmode: observe\ncontroler: none\n")
+	d.write(intentPath, intent)
 	d.write(envPath, drifted)
 	startDaemon(t, d.root, "", false).awaitMetric("enforcing 0")
 

@@ -63,7 +63,10 @@ func (s source) read(view *rootfs.View, required bool) (*intent.Intent, finding.
 
 // mayCallOff reports whether an intent that cannot be fully read may ask for
 // observe mode. The stored intent dates from the last write, so it cannot tell.
-func mayCallOff(written []byte) bool { return bytes.Contains(written, []byte(intent.Observe)) }
+func mayCallOff(written []byte) bool {
+	// Without its NULs, the word reads the same in UTF-16.
+	return bytes.Contains(bytes.ReplaceAll(written, []byte{0}, nil), []byte(intent.Observe))
+}
 
 // accepted returns the last intent that was put in force on the node, if it is still valid.
 func accepted(view *rootfs.View) (*intent.Intent, *state.Accepted) {
