@@ -2,10 +2,8 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 	"kubemoor/internal/fleet/reporter"
 	"kubemoor/internal/fleet/status"
 	"kubemoor/internal/model/catalog"
-	"kubemoor/internal/rootfs"
 )
 
 // clusterCommands work on the whole cluster, from a workstation or a pod.
@@ -45,11 +42,6 @@ func newClusterCommand(use, short string, run func(*cobra.Command, *cluster.Clie
 	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
 	rules.MigrationRules = nil // they would write to the home folder
 	c := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, args []string) error {
-		for _, name := range rules.GetLoadingPrecedence() {
-			if mayNeverEnd(name) {
-				return fmt.Errorf("load kubeconfig %q: %w", name, rootfs.ErrNotRegular)
-			}
-		}
 		client, err := cluster.ConnectAsOperator(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), "kubemoor/"+version)
 		if err != nil {
 			return err
@@ -62,16 +54,6 @@ func newClusterCommand(use, short string, run func(*cobra.Command, *cluster.Clie
 	names.ContextOverrideFlags.Namespace.LongName = "" // Nodes have none
 	clientcmd.BindOverrideFlags(overrides, c.Flags(), names)
 	return c
-}
-
-// mayNeverEnd finds a FIFO or a device, which client-go would read with no way to
-// interrupt it. Standard input and the shell's <(command) have a writer.
-func mayNeverEnd(name string) bool {
-	info, err := os.Stat(name)
-	if err != nil || info.Mode().IsRegular() || name == os.DevNull || name == "/dev/stdin" {
-		return false
-	}
-	return !slices.Contains([]string{"/dev/fd", "/proc/self/fd"}, filepath.Dir(name))
 }
 
 func newStatus() *cobra.Command {

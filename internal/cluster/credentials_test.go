@@ -136,6 +136,7 @@ func TestBadKubeconfigsAreExplainedWithoutSecrets(t *testing.T) {
 	cases := map[string]struct{ text, want string }{
 		"broken YAML":       {"users:\n- user:\n  token: \"" + secret, "invalid YAML near line 3"},
 		"unknown alias":     {"token: *" + secret, "not a kubeconfig"},
+		"alias bomb":        {"a: &a " + strings.Repeat(secret, 20_000) + "\nb: [" + strings.Repeat("*a,", 600) + "]", "kubelet.conf:2"},
 		"just a token":      {secret, "not a kubeconfig"},
 		"wrong kind":        {"apiVersion: v1\nkind: " + secret, "not a kubeconfig"},
 		"duplicate user":    {"users: [{name: u, user: {token: " + secret + "}}, {name: u}]", "not a kubeconfig"},

@@ -9,11 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/rootfs"
 )
 
@@ -53,14 +55,38 @@ func (s source) credentials() (credentials, error) {
 	return credentials{config: config, digest: sha256.Sum256(bytes.Join(parts, []byte{0}))}, nil
 }
 
-func (s source) currentContext() (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
+// lastParsed spares a parse for each request, and several in each pass.
+var lastParsed atomic.Pointer[parsed]
+
+type parsed struct {
+	digest digest
+	config *clientcmdapi.Config
+}
+
+// parse returns a config that is shared, and must not be modified.
+func (s source) parse() (*clientcmdapi.Config, error) {
+	if last := lastParsed.Load(); last != nil && last.digest == s.digest() {
+		return last.config, nil
+	}
+	if err := yamlfile.ExceedsLimits(s.path, s.text); err != nil {
+		return nil, err
+	}
 	config, err := clientcmd.Load(s.text)
 	if err != nil {
 		// The parser's messages quote the text, which holds secrets.
 		if line := regexp.MustCompile(`yaml: (line \d+):`).FindStringSubmatch(err.Error()); line != nil {
-			return nil, nil, fmt.Errorf("invalid YAML near %s", line[1])
+			return nil, fmt.Errorf("invalid YAML near %s", line[1])
 		}
-		return nil, nil, errors.New("not a kubeconfig: a field has the wrong type or encoding")
+		return nil, errors.New("not a kubeconfig: a field has the wrong type or encoding")
+	}
+	lastParsed.Store(&parsed{s.digest(), config})
+	return config, nil
+}
+
+func (s source) currentContext() (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
+	config, err := s.parse()
+	if err != nil {
+		return nil, nil, err
 	}
 	current := config.Contexts[config.CurrentContext]
 	if current == nil {
@@ -73,7 +99,7 @@ func (s source) currentContext() (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo,
 	if user == nil {
 		user = clientcmdapi.NewAuthInfo() // as for kubectl proxy
 	}
-	return cluster, user, nil
+	return cluster.DeepCopy(), user.DeepCopy(), nil
 }
 
 func (s source) inlineFiles(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) error {

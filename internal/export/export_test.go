@@ -142,6 +142,7 @@ func TestBadOptions(t *testing.T) {
 	for want, options := range map[string]export.Options{
 		"fifo: not a regular file": {Listen: "127.0.0.1:0", WebConfig: fifo},
 		"fifo: not a regular":      web("fifo.yaml", "tls_server_config: {cert_file: fifo, key_file: a.key}\n"),
+		"web.deep.yaml:1":          web("web.deep.yaml", "a: "+strings.Repeat("[", 200)+strings.Repeat("]", 200)),
 		"needs --listen":           {WebConfig: "web.yaml"},
 		"must end in .prom":        {Textfile: dir},
 		"missing port":             {Listen: "127.0.0.1"},

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap/exp/zapslog"
 	"go.yaml.in/yaml/v2"
 
+	"kubemoor/internal/format/yamlfile"
 	"kubemoor/internal/rootfs"
 )
 
@@ -51,6 +52,9 @@ func validate(webConfig string) error {
 	}
 	text, err := rootfs.ReadOwnFile(webConfig)
 	if err != nil {
+		return err
+	}
+	if err := yamlfile.ExceedsLimits(webConfig, text); err != nil {
 		return err
 	}
 	var config web.Config

@@ -34,6 +34,14 @@ func CheckLimits(path string, top *Node) *Error {
 	return nil
 }
 
+// ExceedsLimits vets a file that a library will parse, and leaves any other fault to that.
+func ExceedsLimits(path string, data []byte) error {
+	if _, err := Parse(path, data); err != nil && errors.Is(err, ErrLimit) {
+		return err
+	}
+	return nil
+}
+
 // expansion counts what aliases add to a document.
 type expansion struct{ values, bytes int }
 
