@@ -15,14 +15,18 @@ const ControllerAnnotation = "kubemoor.io/controller"
 // ProviderHint is a comment line that names the cloud, for formats that only say "external".
 func ProviderHint(provider string) string { return hintPrefix + provider + "\n" }
 
-// HintedProvider returns the provider that a file's ProviderHint names.
-func HintedProvider(file *document.File) (catalog.Provider, bool) {
-	return catalog.Named(CommentValue(file, hintPrefix))
+// HintedProvider returns the provider that the first ProviderHint in some files names.
+func HintedProvider(files ...*document.File) (catalog.Provider, bool) {
+	return catalog.Named(CommentValue(hintPrefix, files...))
 }
 
 // CommentValue returns the rest of the first line that holds prefix.
-func CommentValue(file *document.File, prefix string) string {
-	_, rest, _ := strings.Cut(file.Text(), prefix)
-	value, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(value)
+func CommentValue(prefix string, files ...*document.File) string {
+	for _, file := range files {
+		if _, rest, found := strings.Cut(file.Text(), prefix); found {
+			value, _, _ := strings.Cut(rest, "\n")
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
 }

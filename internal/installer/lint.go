@@ -68,7 +68,9 @@ func unreadable(input Input, damage *yamlfile.Error) finding.Finding {
 
 func (r *Result) add(name, kind string, job *Job) {
 	found := job.Findings.Sorted()
-	slices.SortStableFunc(found, func(a, b finding.Finding) int { return cmp.Compare(a.Source.Line, b.Source.Line) })
+	slices.SortStableFunc(found, func(a, b finding.Finding) int {
+		return cmp.Or(cmp.Compare(a.Source.Path, b.Source.Path), cmp.Compare(a.Source.Line, b.Source.Line))
+	})
 	r.Files = append(r.Files, Checked{name, kind})
 	r.Findings = append(r.Findings, found...)
 	r.Notes = append(r.Notes, job.Notes...)

@@ -66,7 +66,7 @@ func unless(value, shown string) string {
 // settings win, and the comment is void once the provider has been changed.
 func restoreRemainder(in *intent.Intent, file *document.File) {
 	var rest intent.Intent
-	if json.Unmarshal([]byte(CommentValue(file, remainderPrefix)), &rest) != nil || rest.Provider != in.Provider {
+	if json.Unmarshal([]byte(CommentValue(remainderPrefix, file)), &rest) != nil || rest.Provider != in.Provider {
 		return
 	}
 	rest.Controller, rest.ProviderID, rest.NodeIP = in.Controller, cmp.Or(in.ProviderID, rest.ProviderID), cmp.Or(in.NodeIP, rest.NodeIP)

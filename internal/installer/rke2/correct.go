@@ -15,6 +15,7 @@ import (
 
 // store is where options are written: a config file, or the role's variables.
 type store interface {
+	files() []*document.File
 	rules() rancher.Rules
 	setName(name string)
 	disableEmbedded()
@@ -26,7 +27,7 @@ type store interface {
 
 // correct makes the options work with the release.
 func correct(job *installer.Job, s store) {
-	cloud, _ := installer.HintedProvider(job.File)
+	cloud, _ := installer.HintedProvider(s.files()...)
 	if embeddedComesBack(s.rules()) {
 		s.disableEmbedded()
 	}

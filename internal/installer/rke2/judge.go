@@ -41,9 +41,11 @@ func isUndecided(rules rancher.Rules) bool {
 }
 
 // faults finds what keeps the node from starting, or from being initialised.
-func faults(job *installer.Job, rules rancher.Rules) finding.List {
+// undo says how to do without a CCM.
+func faults(s store, undo string) finding.List {
+	rules := s.rules()
 	components := componentsOf(rules)
-	cloud, isHinted := installer.HintedProvider(job.File)
+	cloud, isHinted := installer.HintedProvider(s.files()...)
 	unjudged := placeholdersIn(rules)
 	found := slices.Concat(rules.Check().Where(func(f finding.Finding) bool { return !unjudged[f.Source] }), components.Faults(rules.Version, cloud))
 	provider := components[catalog.Kubelet][catalog.CloudProvider]
@@ -64,16 +66,9 @@ func faults(job *installer.Job, rules rancher.Rules) finding.List {
 	case !isHinted || cloud.Name == catalog.None:
 		found = append(found, finding.Warn(finding.CCMRequired, provider.Source,
 			"the kubelet is external and the embedded controller is off, so every node registers with the taint "+observe.UninitializedTaint+", and nothing here clears it",
-			"Run your cloud's CCM. With no cloud, "+undo(job)+".").About(catalog.Kubelet))
+			"Run your cloud's CCM. With no cloud, "+undo+".").About(catalog.Kubelet))
 	}
 	return found
-}
-
-func undo(job *installer.Job) string {
-	if (Role{}).Recognises(job.Documents[0]) {
-		return "write " + nameVariable + ": false for no controller, or " + switchVariable + ": false for the embedded one"
-	}
-	return "remove the provider setting"
 }
 
 func placeholdersIn(rules rancher.Rules) map[rootfs.Place]bool {

@@ -84,6 +84,8 @@ func (v variables) omitsName() bool {
 	return name != nil && name.Style == 0 && yamlfile.Text(name) == "false"
 }
 
+func (v variables) files() []*document.File { return []*document.File{v.File} }
+
 func (v variables) rules() rancher.Rules {
 	options := rancher.Options{}
 	for _, line := range yamlfile.Items(v.Get(lineVariables[v.role])) {
@@ -143,7 +145,7 @@ func (variables) needsKey(*document.Document, string) bool { return false }
 
 // faults words the fixes with the role's variables.
 func (v variables) faults() finding.List {
-	found := faults(v.job, v.rules())
+	found := faults(v, "write "+nameVariable+": false for no controller, or "+switchVariable+": false for the embedded one")
 	names := strings.NewReplacer(rancher.NameKey+":", nameVariable+":", rancher.ArgKeys[catalog.Kubelet], argVariables[catalog.Kubelet],
 		"write [] for a list with no entries", "the role needs an empty list left undefined")
 	for i := range found {
