@@ -63,29 +63,7 @@ func FuzzConfigFiles(f *testing.F) {
 func (n testNode) agreeingOptions(t *testing.T) map[string][]string {
 	t.Helper()
 	f := n.readOptions(n.view, n.release.Version)
-	values := map[string][]any{}
-	isNull := map[string]bool{}
-	for _, name := range append([]string{f.main}, f.dropIns...) {
-		var pairs yamlv2.MapSlice
-		if err := yamlv2.Unmarshal([]byte(roottest.Read(t, n.view, name)), &pairs); err != nil {
-			t.Fatalf("%s is read, and the library says: %v", name, err)
-		}
-		for _, pair := range pairs {
-			key, appends := strings.CutSuffix(libraryText(pair.Key), "+")
-			items, isList := pair.Value.([]any)
-			if !isList {
-				items = []any{pair.Value}
-			}
-			earlier, seen := values[key]
-			if appends = appends && seen; !appends || isNull[key] {
-				earlier = nil
-			}
-			if appends && pair.Value == nil {
-				items = nil
-			}
-			values[key], isNull[key] = slices.Concat(earlier, items), !appends && pair.Value == nil
-		}
-	}
+	values := n.libraryValues(t, append([]string{f.main}, f.dropIns...))
 	options := map[string][]string{}
 	for key, items := range values {
 		for _, item := range items {
@@ -106,6 +84,35 @@ func (n testNode) agreeingOptions(t *testing.T) map[string][]string {
 		}
 	}
 	return options
+}
+
+// libraryValues merges the files as RKE2 and k3s do.
+func (n testNode) libraryValues(t *testing.T, names []string) map[string][]any {
+	t.Helper()
+	values := map[string][]any{}
+	isNull := map[string]bool{}
+	for _, name := range names {
+		var pairs yamlv2.MapSlice
+		if err := yamlv2.Unmarshal([]byte(roottest.Read(t, n.view, name)), &pairs); err != nil {
+			t.Fatalf("%s is read, and the library says: %v", name, err)
+		}
+		for _, pair := range pairs {
+			key, appends := strings.CutSuffix(libraryText(pair.Key), "+")
+			items, isList := pair.Value.([]any)
+			if !isList {
+				items = []any{pair.Value}
+			}
+			earlier, seen := values[key]
+			if appends = appends && seen; !appends || isNull[key] {
+				earlier = nil
+			}
+			if appends && pair.Value == nil {
+				items = nil
+			}
+			values[key], isNull[key] = slices.Concat(earlier, items), !appends && pair.Value == nil
+		}
+	}
+	return values
 }
 
 func libraryText(value any) string {
