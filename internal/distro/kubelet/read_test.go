@@ -61,16 +61,17 @@ func TestFilesThatCannotBeUsed(t *testing.T) {
 		// stops is set if the fault is the file's, and not a limit of kubemoor.
 		stops bool
 	}{
-		"quoted gate":         {config("featureGates:\n  DisableCloudProviders: \"false\"\n"), configFile + ":4", "not a boolean", true},
-		"gates as a flag":     {config("featureGates: A=true\n"), configFile + ":3", "not a set", true},
-		"number as the ID":    {config("providerID: 1234\n"), configFile + ":3", "not text", true},
-		"link loop":           {tree{configFile: "-> config.yaml"}, configFile, "symbolic links", true},
-		"number as a word":    {container("args: [--v, 2]\n"), manifestFile + ":6", "lists of text", true},
-		"colon in a word":     {container("args:\n    - --cloud-provider: external\n"), manifestFile + ":7", "lists of text", true},
-		"command as a line":   {container("command: kube-controller-manager --v=2\n"), manifestFile + ":6", "lists of text", true},
-		"deep drop-in":        {tree{unitFile: runs("--config-dir=/d"), deep + "/a.conf": configHeader}, deep, "limit of 16", false},
-		"deep config":         {config("a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200)), configFile + ":3", "not checked", false},
-		"alias within itself": {container("a: &a [*a]\n"), manifestFile + ":6", "not checked", false},
+		"quoted gate":          {config("featureGates:\n  DisableCloudProviders: \"false\"\n"), configFile + ":4", "not a boolean", true},
+		"gates as a flag":      {config("featureGates: A=true\n"), configFile + ":3", "not a set", true},
+		"number as the ID":     {config("providerID: 1234\n"), configFile + ":3", "not text", true},
+		"link loop":            {tree{configFile: "-> config.yaml"}, configFile, "symbolic links", true},
+		"folder as a manifest": {tree{manifestFile + "/a": ""}, manifestFile, "not a regular file", true},
+		"number as a word":     {container("args: [--v, 2]\n"), manifestFile + ":6", "lists of text", true},
+		"colon in a word":      {container("args:\n    - --cloud-provider: external\n"), manifestFile + ":7", "lists of text", true},
+		"command as a line":    {container("command: kube-controller-manager --v=2\n"), manifestFile + ":6", "lists of text", true},
+		"deep drop-in":         {tree{unitFile: runs("--config-dir=/d"), deep + "/a.conf": configHeader}, deep, "limit of 16", false},
+		"deep config":          {config("a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200)), configFile + ":3", "not checked", false},
+		"alias within itself":  {container("a: &a [*a]\n"), manifestFile + ":6", "not checked", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			found := Distribution{}.Read(newRoot(t, c.files).View(), release).Findings

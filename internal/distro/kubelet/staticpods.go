@@ -54,15 +54,11 @@ func (f *files) readStaticPods(release node.Release) {
 }
 
 func (f *files) manifestFiles() []string {
-	isFile := func(name string) bool {
-		info, err := f.view.Stat(name)
-		return err == nil && info.Mode.IsRegular()
-	}
 	if f.podPath == "" {
 		return nil
 	}
 	dir := f.service.Abs(f.podPath)
-	if isFile(dir) {
+	if info, err := f.view.Stat(dir); err == nil && info.Mode.IsRegular() {
 		return []string{dir}
 	}
 	names, err := f.view.ReadDir(dir)
@@ -71,8 +67,8 @@ func (f *files) manifestFiles() []string {
 	}
 	var files []string
 	for _, name := range names {
-		if file := path.Join(dir, name); name[0] != '.' && isFile(file) {
-			files = append(files, file)
+		if name[0] != '.' {
+			files = append(files, path.Join(dir, name))
 		}
 	}
 	return files
