@@ -171,7 +171,7 @@ func isFault(name string, hazard hazard) bool {
 // goesUntold lists the faults that kubemoor passes over, or reports without their path or cause.
 func goesUntold(name string, hazard hazard) bool {
 	isCloudConfig := strings.Contains(name, "/cloud") || strings.Contains(name, "/azure")
-	return hazard.name != hugeFile && (path.Ext(name) == ".service" || strings.Contains(name, "/manifests/")) || hazard.name == loop && isCloudConfig
+	return hazard.name != hugeFile && path.Ext(name) == ".service" || hazard.name == loop && isCloudConfig
 }
 
 func tells(output, name string, hazard hazard) bool {
