@@ -36,17 +36,20 @@ const maxSteps = 200
 
 // Reach drafts edits until the files meet every want, and returns what they then say.
 func Reach(distribution Distribution, view *rootfs.View, release Release, wants []Want) (*Config, error) {
-	for step := 0; ; step++ {
+	for step, hadLosers := 0, 0; ; step++ {
 		config := distribution.Read(view, release)
 		want, unmet := FirstUnmet(wants, config)
+		losers := len(config.Settings(want.Component)[want.Name].Overrides)
 		switch {
 		case config.Unreadable:
 			return nil, fmt.Errorf("the edit would leave a file unreadable: %s", config.Findings.Sorted()[0].Message)
 		case !unmet:
 			return config, nil
-		case step == maxSteps:
-			return nil, fmt.Errorf("no edit makes %s", want)
+		// Each step reads all files again, so copies that go one by one are not waited for.
+		case step == maxSteps, losers > maxSteps && losers == hadLosers-1:
+			return nil, fmt.Errorf("%d edits, which is the limit, do not make %s", maxSteps, want)
 		}
+		hadLosers = losers
 		if err := distribution.Step(view, release, want); err != nil {
 			return nil, fmt.Errorf("cannot make %s: %w", want, err)
 		}
