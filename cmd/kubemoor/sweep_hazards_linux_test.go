@@ -168,12 +168,6 @@ func isFault(name string, hazard hazard) bool {
 	return hazard.cause != ""
 }
 
-// goesUntold lists the faults that kubemoor passes over, or reports without their path or cause.
-func goesUntold(name string, hazard hazard) bool {
-	isCloudConfig := strings.Contains(name, "/cloud") || strings.Contains(name, "/azure")
-	return hazard.name != hugeFile && path.Ext(name) == ".service" || hazard.name == loop && isCloudConfig
-}
-
 func tells(output, name string, hazard hazard) bool {
 	// A loop is no regular file either.
 	return strings.Contains(output, name) && (strings.Contains(output, hazard.cause) || hazard.name == loop && strings.Contains(output, rootfs.ErrNotRegular.Error()))
@@ -186,7 +180,7 @@ func TestSweepHazardsInPlaceOfFiles(t *testing.T) {
 			for _, hazard := range hazards() {
 				for command, got := range s.tryAll(t, name, hazard) {
 					isDue := got.status > s.sound[command].status || slices.Contains(s.mustTell(name), command)
-					if isDue && isFault(name, hazard) && !goesUntold(name, hazard) && !tells(got.output, name, hazard) {
+					if isDue && isFault(name, hazard) && !tells(got.output, name, hazard) {
 						t.Errorf("with %s at %s, %s does not name the path and the cause:\n%s", hazard.name, name, command, got.output)
 					}
 				}

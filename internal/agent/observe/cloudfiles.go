@@ -1,7 +1,9 @@
 package observe
 
 import (
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"kubemoor/internal/distro/rancher"
@@ -81,7 +83,7 @@ func checkCloudFiles(view *rootfs.View, config *node.Config, now time.Time) []Cl
 	}
 	for _, request := range usualPlaces {
 		isChecked := slices.ContainsFunc(files, func(f CloudFile) bool { return slices.Contains(f.Report.Named, request.Path) })
-		if !isChecked && view.Exists(request.Path) {
+		if _, err := view.Stat(request.Path); !isChecked && (err == nil || errors.Is(err, syscall.ELOOP)) {
 			add(CloudFile{Path: request.Path}, request)
 		}
 	}

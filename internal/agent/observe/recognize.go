@@ -37,6 +37,9 @@ func recognize(view *rootfs.View) (distribution node.Distribution, note string, 
 	}
 	switch {
 	case len(best) == 0:
+		if obstacle := unit.Obstacle(view, kubelet.Unit, rke2Server, rke2Agent, "k3s.service", "k3s-agent.service"); obstacle != nil {
+			return nil, "", fmt.Errorf("%w: %w", ErrNoNode, obstacle)
+		}
 		return nil, "", ErrNoNode
 	case len(best) > 1:
 		return nil, "", fmt.Errorf("cannot tell which of %s runs this node: enable one and disable the rest", strings.Join(best, " and "))

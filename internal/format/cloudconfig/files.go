@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"syscall"
 
 	"kubemoor/internal/format/redact"
 	"kubemoor/internal/rootfs"
@@ -76,6 +77,8 @@ func (c *checker) unreadable(at rootfs.Place, shown string, err error) {
 		c.invalid(warning, at, shown+" was not checked: permission denied", "Run kubemoor as root.")
 	case errors.Is(err, rootfs.ErrTooLarge):
 		c.invalid(warning, at, shown+" was not checked: it is "+rootfs.ErrTooLarge.Error(), "Make sure that this is the right file.")
+	case errors.Is(err, syscall.ELOOP):
+		c.invalid(failure, at, shown+" cannot be opened: "+syscall.ELOOP.Error(), "Put the file in place of the loop.")
 	default:
 		c.invalid(failure, at, shown+" cannot be opened", "Check the path, its symlinks and the disk.")
 	}

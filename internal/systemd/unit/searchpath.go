@@ -67,6 +67,19 @@ func List(view *rootfs.View, pattern string) []string {
 	})
 }
 
+// Obstacle returns the error of the first thing that has one of the units' names and cannot be read.
+func Obstacle(view *rootfs.View, names ...string) error {
+	for _, dir := range existing(view, unitDirs) {
+		for _, name := range names {
+			file := dir + "/" + name
+			if _, err := view.ReadFile(file); err != nil && !rootfs.IsAbsent(err) && physicalPath(view, file) != devNull {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func scanSearchPath(view *rootfs.View) *searchPath {
 	search := &searchPath{view: view}
 	for _, dir := range existing(view, unitDirs) {
