@@ -101,9 +101,9 @@ func (n *sweptNode) requirePrivateCopies(t *testing.T, after string) {
 
 // slips are ways to write the secret S of a line that break it, or that a parser reads as more than text.
 func slips(line string) []string {
-	slips := []string{`x\S`, `*S`, `{S`, `x#S`, `%S`, `${S`, "S\xff", `x,S`, `x@S`}
+	slips := []string{`x\S`, `*S`, `{S`, `x#S`, `%S`, `${S`, "S\xff", `x,S`, `x@S`, `"S`, `S'`}
 	if !strings.Contains(line, "://") {
-		slips = append(slips, `"S`, `S'`, "x\nS")
+		slips = append(slips, "x\nS")
 	}
 	// A blank ends a flag's value or a URL, and nothing marks the word after it as a secret.
 	if !strings.Contains(line, "--") && !strings.Contains(line, "://") {
@@ -141,6 +141,7 @@ func TestSweepSecretsPastedIntoTheIntent(t *testing.T) {
 		"cloudConfig:\n  fromFile: |\n    [Global]\n    password = SECRET",
 		"cloudConfig: {fromOpenStackVariables: export OS_PASSWORD=SECRET}",
 		`cloudConfig: {fromFile: '{"aadClientSecret": "SECRET"}'}`,
+		"files: [{path: /f, fromFile: 'https://user:SECRET@files.example.test/f'}]",
 		"caBundle:\n  fromFile: |\n    -----BEGIN PRIVATE KEY-----\n    SECRET",
 	} {
 		text := "apiVersion: kubemoor.io/v1\nkind: NodeCloudConfig\nprovider: openstack\n" + secretMark.ReplaceAllString(lines, planted) + "\n"

@@ -98,6 +98,8 @@ func (v *validator) checkFile(key string, file File) {
 	switch {
 	case file.FromFile != "" && file.FromOpenStackVariables != "":
 		v.fail(key, key+" has two sources", "Keep either fromFile or fromOpenStackVariables.")
+	case strings.Contains(file.FromFile+file.FromOpenStackVariables, "://"):
+		v.fail(key, key+" has a URL as its source, and kubemoor fetches nothing", "Name a file.")
 	case strings.Contains(file.FromFile+file.FromOpenStackVariables, "\n"):
 		v.fail(key, "the source of "+key+" holds a line break", "Give the path of a file. Secrets are never written inline.")
 	}

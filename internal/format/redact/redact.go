@@ -18,7 +18,8 @@ func lazily(pattern string) func() *regexp.Regexp {
 
 // Compiled on first use, to keep start-up short.
 var (
-	urlLogin = lazily(`(://)(?:[^/\s"':]*:[^\s"']*|[^/\s"']*)@`)
+	// A quote is part of a password unless it ends a word or a list item.
+	urlLogin = lazily(`(://)(?:[^/\s"':]*:(?:[^\s"']|["'][^\s,:\]}])*["']?|[^/\s"']*)@`)
 	// A flag's value may be the next word, the next list item or on the next line.
 	assignment = lazily(`([\w.+-]+)(["']?[ \t]*[=:][ \t]*|["']?,?(?:\s|\\\r?\n)+(?:- +)?|["'],)`)
 	// A word goes on through its quoted parts.
