@@ -48,14 +48,7 @@ func roleOf(config *node.Config) string {
 // registrationLabels are those that the kubelet will create its Node with.
 func registrationLabels(snapshot *observe.Snapshot) map[string]string {
 	labels := map[string]string{"kubernetes.io/hostname": snapshot.NodeName(), "kubernetes.io/os": "linux"}
-	given := snapshot.Config.Settings(catalog.Kubelet)["node-labels"].Value
-	if main := snapshot.Config.Components[snapshot.Config.Main]; main != nil {
-		for _, option := range main.Others {
-			if list, isLabels := strings.CutPrefix(option, "node-label="); isLabels {
-				given += "," + list
-			}
-		}
-	}
+	given := snapshot.Config.Settings(catalog.Kubelet)["node-labels"].Value + "," + snapshot.Config.NodeLabels
 	for label := range strings.SplitSeq(given, ",") {
 		if key, value, ok := strings.Cut(label, "="); ok {
 			labels[strings.TrimSpace(key)] = strings.TrimSpace(value)

@@ -94,6 +94,7 @@ func (f *files) describeNode() {
 	config.DataDir = f.dataDir()
 	config.Kubeconfig = f.dataDir() + "/agent/kubelet.kubeconfig"
 	config.Joined = f.view.Exists(config.Kubeconfig)
+	config.NodeLabels = f.Options.Joined("node-label")
 	config.NodeName = strings.ToLower(f.Options.Last("node-name").Text)
 	config.NameFromCloud = f.NameFromCloud()
 	if f.Role == node.Agent {

@@ -53,6 +53,8 @@ type Config struct {
 	// and NameFromCloud is set if a metadata service decides it instead.
 	NodeName      string
 	NameFromCloud bool
+	// NodeLabels are those that RKE2 or k3s adds to the kubelet's own, joined by commas.
+	NodeLabels string
 	// RunsEtcd is set if the node's IP is also the address of an etcd member.
 	RunsEtcd bool
 	// StaticPods names the pods in the kubelet's manifest folder.
