@@ -136,19 +136,27 @@ func readingErrors(config *node.Config) finding.List {
 	return config.Findings.Where(func(f finding.Finding) bool { return f.Severity == finding.Error }).Sorted()
 }
 
+// snapshotOf reads the files again only if a fork of the snapshot's view has changed them.
+func (p *planner) snapshotOf(fork *rootfs.View) *observe.Snapshot {
+	if len(fork.Changes()) == 0 {
+		return p.before
+	}
+	return p.before.With(fork)
+}
+
 // draft edits a copy of the files, and proves that only cloud settings change.
 func (p *planner) draft() error {
 	view, distribution := p.before.View.Fork(), p.before.Distribution
 	if err := distribution.Reset(view); err != nil {
 		return err
 	}
-	base := distribution.Read(view, p.before.Release)
+	base := p.snapshotOf(view).Config
 	// Without our drop-in, flags come back that the wants have not seen.
 	wants, err := distribution.Wants(base, p.want.Target)
 	if err != nil {
 		return err
 	}
-	edited, err := node.Reach(distribution, view, p.before.Release, wants)
+	edited, err := node.ReachFrom(base, distribution, view, p.before.Release, wants)
 	if err != nil {
 		return err
 	}
@@ -164,7 +172,7 @@ func (p *planner) draft() error {
 		physical, _ := view.Resolve(file.Path) // Set has resolved it
 		p.Hidden[physical] = file.Supplied
 	}
-	p.after = p.before.With(view)
+	p.after = p.snapshotOf(view)
 	if want, unmet := node.FirstUnmet(wants, p.after.Config); unmet {
 		return fmt.Errorf("a file that the intent supplies keeps it from making %s", want)
 	}

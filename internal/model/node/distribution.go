@@ -36,8 +36,12 @@ const maxSteps = 200
 
 // Reach drafts edits until the files meet every want, and returns what they then say.
 func Reach(distribution Distribution, view *rootfs.View, release Release, wants []Want) (*Config, error) {
+	return ReachFrom(distribution.Read(view, release), distribution, view, release, wants)
+}
+
+// ReachFrom is Reach for a caller that has read the view already.
+func ReachFrom(config *Config, distribution Distribution, view *rootfs.View, release Release, wants []Want) (*Config, error) {
 	for step, hadLosers := 0, 0; ; step++ {
-		config := distribution.Read(view, release)
 		want, unmet := FirstUnmet(wants, config)
 		losers := len(config.Settings(want.Component)[want.Name].Overrides)
 		switch {
@@ -53,5 +57,6 @@ func Reach(distribution Distribution, view *rootfs.View, release Release, wants 
 		if err := distribution.Step(view, release, want); err != nil {
 			return nil, fmt.Errorf("cannot make %s: %w", want, err)
 		}
+		config = distribution.Read(view, release)
 	}
 }
