@@ -96,8 +96,7 @@ func (g *generator) wish(t *testing.T, named choice, isFirst bool) wish {
 	t.Helper()
 	w := wish{choice: named, inputs: roottest.Files{}, supplied: map[string]suppliedFile{}}
 	w.version = catalog.Minor(22 + g.IntN(catalog.NewestMinor-21))
-	// No release before 1.22 knows the gate, so no such node has it.
-	if last := named.provider.InTree.RemovedIn; named.controller == node.InTree && !g.sometimes() && (last > 24 || !g.hasGateOn()) {
+	if last := named.provider.InTree.RemovedIn; named.controller == node.InTree && !g.sometimes() {
 		w.version = catalog.Minor(last - 1 - g.IntN(3))
 	}
 	own := intent.Override{Provider: w.provider.Name, Controller: w.controller}

@@ -34,11 +34,6 @@ func (g *generator) node(kind string) roottest.Files {
 	return g.files
 }
 
-func (g *generator) hasGateOn() bool {
-	text := fmt.Sprint(g.files)
-	return strings.Contains(text, "DisableCloudProviders=true") || strings.Contains(text, "DisableCloudProviders: true")
-}
-
 func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
 func (g *generator) sometimes() bool               { return g.IntN(3) == 0 }
 

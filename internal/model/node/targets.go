@@ -76,7 +76,10 @@ func inTreeWants(component *Component, config *Config, target Target) []Want {
 		}
 		wants = append(wants, want)
 	}
-	if component.Version.Reached(catalog.GatesOnIn) || component.Settings.Gates()[catalog.ProvidersGate] {
+	// A release that does not know the gate loses it with the other rejected settings.
+	gate, _ := catalog.GateNamed(catalog.ProvidersGate)
+	isSetOn := component.Settings.Gates()[gate.Name] && gate.Rejects("true", component.Version) == ""
+	if component.Version.Reached(catalog.GatesOnIn) || isSetOn {
 		wants = append(wants, Want{Name: GateKey(catalog.ProvidersGate), Value: "false"})
 	}
 	return wants
