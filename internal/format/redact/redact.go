@@ -20,6 +20,8 @@ func lazily(pattern string) func() *regexp.Regexp {
 var (
 	// A quote is part of a password unless it ends a word or a list item.
 	urlLogin = lazily(`(://)(?:[^/\s"':]*:(?:[^\s"']|["'][^\s,:\]}])*["']?|[^/\s"']*)@`)
+	// A blank is part of one if what stands before it is no port, and no flag follows.
+	spacedLogin = lazily(`(://)[^/\s"':@]*:\d*[^/\s"':@,\d][^/\s"':@,]*(?: +[^\s"'@-][^\s"'@]*)+@`)
 	// A flag's value may be the next word, the next list item or on the next line.
 	assignment = lazily(`([\w.+-]+)(["']?[ \t]*[=:][ \t]*|["']?,?(?:\s|\\\r?\n)+(?:- +)?|["'],)`)
 	// A word goes on through its quoted parts.
@@ -101,7 +103,15 @@ func Line(text string) string {
 		done = from
 	}
 	shown.WriteString(text[done:])
-	return urlLogin().ReplaceAllString(shown.String(), "${1}"+Mask+"@")
+	return withoutLogins(shown.String())
+}
+
+func withoutLogins(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	const masked = "${1}" + Mask + "@"
+	return urlLogin().ReplaceAllString(spacedLogin().ReplaceAllString(text, masked), masked)
 }
 
 // secretLength says how much of rest is the value of the name that follows before.

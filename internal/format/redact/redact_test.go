@@ -33,6 +33,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		`{"name":"OS_PASSWORD","value":"planted"},{"name":"A","value":"b"}`: `{"name":"OS_PASSWORD","value":*},{"name":"A","value":"b"}`,
 		"- name: OS_PASSWORD\n  value: planted\n- name: A":                  "- name: OS_PASSWORD\n  value: *\n- name: A",
 		"- token: |\n    planted\n\n    planted\n  b: c":                    "- token: *\n\n\n\n  b: c",
+		`--etcd-servers="https://u:planted planted@h:2379"`:                 `--etcd-servers="https://*@h:2379"`,
 		`certificateKey: planted`:                                           `certificateKey: *`,
 		`url: https://planted@example.test/`:                                `url: https://*@example.test/`,
 	} {
@@ -45,6 +46,7 @@ func TestSecretsAreMasked(t *testing.T) {
 func TestTheRestIsKept(t *testing.T) {
 	for _, text := range []string{
 		`["--anonymous-auth=false", "--cloud-provider=azure"]`, `--authentication-token-webhook --cloud-provider=external`,
+		`--master=https://h:6443 --owner=a@b`, "# see https://h:6443 or write to a@b",
 		`--token-file=/etc/token --image-credential-provider-bin-dir=/opt/bin`, `- --controllers=*,tokencleaner` + "\n- --v=2",
 		`--kubelet-client-key=/etc/kubernetes/pki/a.key`, `--requestheader-allowed-names=front-proxy`, "token:\nb: c",
 		`--provider-id=openstack:///1 --feature-gates=DisableKubeletCloudCredentialProviders=false`, "# the token is elsewhere",
