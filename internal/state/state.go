@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -112,6 +113,10 @@ func (s *State) End(fingerprint string, ending *Ending) {
 func Load(view *rootfs.View) (*State, error) {
 	loaded := &State{}
 	data, err := view.ReadFile(stateFile)
+	// The text of an intent near the limit grows past it as JSON.
+	if errors.Is(err, rootfs.ErrTooLarge) {
+		data, err = readWhole(view.Root(), stateFile)
+	}
 	if rootfs.IsAbsent(err) {
 		return loaded, nil
 	}
@@ -148,7 +153,12 @@ func decode[T record](name string, data []byte, into T) error {
 
 // ChangedSince reports whether another writer has changed the state since view read it.
 func ChangedSince(view *rootfs.View) bool {
-	then, _ := view.ReadFile(stateFile)              // absent is empty
-	now, _ := view.Root().View().ReadFile(stateFile) // likewise
+	then, _ := view.ReadFile(stateFile) // absent is empty
+	now, err := view.Root().View().ReadFile(stateFile)
+	if errors.Is(err, rootfs.ErrTooLarge) {
+		before, _ := view.Stat(stateFile)
+		after, _ := view.Root().View().Stat(stateFile)
+		return before != after
+	}
 	return !bytes.Equal(then, now)
 }

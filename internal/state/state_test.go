@@ -123,6 +123,21 @@ func TestUnusableStateIsReportedAndKept(t *testing.T) {
 	}
 }
 
+func TestTheLargestIntentReadsBackAndAHugeRecordIsNotRead(t *testing.T) {
+	root := roottest.New(t, roottest.Files{state.Dir + "/journal/pending.json": "{"})
+	text, earlier := strings.Repeat("\n", rootfs.MaxFileSize), root.View()
+	earlier.Exists(state.Dir + "/state.json")
+	must(t, lock(t, root).Update(func(s *state.State) { s.Accepted = &state.Accepted{Text: text} }))
+	view := root.View()
+	if stored, err := state.Load(view); err != nil || stored.Accepted.Text != text || state.ChangedSince(view) || !state.ChangedSince(earlier) {
+		t.Errorf("the intent does not read back as the one change: %v", err)
+	}
+	must(t, os.Truncate(filepath.Join(root.Dir(), state.Dir, "journal/pending.json"), 1<<30))
+	if _, err := state.Pending(root); err == nil || !strings.Contains(err.Error(), "pending.json is larger than the limit") {
+		t.Error(err)
+	}
+}
+
 // Whatever the files hold, a pending transaction is ended or reported, and no message quotes a backup.
 func FuzzStoredFiles(f *testing.F) {
 	sample := func(name string) string {

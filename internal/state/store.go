@@ -17,7 +17,9 @@ import (
 const (
 	writerLock = "writer.lock"
 	daemonLock = "daemon.lock"
-	lockPoll   = 20 * time.Millisecond
+	// maxRecordSize has room for the backups of some twenty files of the largest size.
+	maxRecordSize = 256 << 20
+	lockPoll      = 20 * time.Millisecond
 )
 
 // ErrBusy means that another kubemoor holds a lock.
@@ -123,20 +125,30 @@ func save[T record](s *Store, name string, value T) error {
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", name, err)
 	}
+	if len(data) > maxRecordSize {
+		return tooLarge(name)
+	}
 	if old, err := readWhole(s.root, name); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
 	return s.root.Put(name, &rootfs.Content{Data: data, Mode: 0o600})
 }
 
-// readWhole has no size limit, since a record may hold several files.
+// readWhole goes past a view's limit, since a record may hold several files.
 func readWhole(root *rootfs.Root, name string) ([]byte, error) {
 	file, err := root.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > maxRecordSize {
+		return nil, tooLarge(name)
+	}
 	return io.ReadAll(file)
+}
+
+func tooLarge(name string) error {
+	return fmt.Errorf("%s is larger than the limit of %d MiB", name, maxRecordSize>>20)
 }
 
 func load[T record](root *rootfs.Root, name string, into T) (found bool, err error) {
