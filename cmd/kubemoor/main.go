@@ -14,6 +14,7 @@ import (
 
 	"kubemoor/internal/agent/apply"
 	"kubemoor/internal/fleet/repair"
+	"kubemoor/internal/format/printable"
 )
 
 // version is set by the Makefile.
@@ -34,7 +35,7 @@ func main() {
 	err := commandNamed(os.Args[0]).ExecuteContext(ctx)
 	stop()
 	if err != nil && !errors.Is(err, errFindings) {
-		fmt.Fprintln(os.Stderr, "kubemoor:", err)
+		fmt.Fprintln(os.Stderr, "kubemoor:", printable.Text(err.Error()))
 	}
 	os.Exit(exitStatus(err))
 }

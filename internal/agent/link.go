@@ -98,7 +98,7 @@ func (l *link) survey(ctx context.Context, options cluster.Options, snapshot *ob
 	}
 	l.facts = survey.Take(ctx, client, snapshot.Config, tainted, snapshot.Now)
 	idle := IdleLook
-	if l.facts.Transient || !tainted && len(cause.Of(snapshot.Node.Node, cause.Expectation(diagnose.Expect(snapshot)), l.facts, snapshot.Now)) > 0 {
+	if l.facts.Transient || !tainted && len(cause.Of(snapshot.Node.Node, diagnose.Expect(snapshot), l.facts, snapshot.Now)) > 0 {
 		idle = doubtfulLook
 	}
 	// A whole fleet may be stuck for days, so the close look slackens.

@@ -109,7 +109,7 @@ func (d *daemon) nextLook(change *Change, again bool, began time.Time) time.Dura
 	if d.claim != nil && d.turn.settleWait > 0 {
 		wait = min(wait, d.turn.settleWait)
 	}
-	isWaiting := diagnose.Expect(snapshot).State(snapshot.Node) == diagnose.Waiting
+	isWaiting := diagnose.InitializationOf(snapshot.Node, diagnose.Expect(snapshot)) == diagnose.Waiting
 	if isWaiting || d.reloadOwed || len(d.failure) > 0 || len(change.Plan.Refusals) > 0 || change.Findings.Has(finding.RestartPending) {
 		return min(wait, closeLook)
 	}

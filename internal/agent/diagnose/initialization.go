@@ -28,17 +28,14 @@ const (
 // Initializations lists every state.
 var Initializations = []Initialization{Unknown, Unregistered, Waiting, Initialized, NeverInitialized, NotRequired}
 
-// Expectation is what a node's own settings say about its initialisation.
-type Expectation cause.Expectation
-
 // Expect reads the kubelet's settings: those that it runs with, or else those on disk.
-func Expect(snapshot *observe.Snapshot) Expectation {
+func Expect(snapshot *observe.Snapshot) cause.Expectation {
 	onDisk := snapshot.Config.Settings(catalog.Kubelet)
 	settings := onDisk
 	if running := snapshot.Running[catalog.Kubelet].Settings; running != nil {
 		settings = running
 	}
-	return Expectation{
+	return cause.Expectation{
 		Known:    !snapshot.Config.Unreadable || snapshot.Running[catalog.Kubelet].Settings != nil,
 		External: settings[catalog.CloudProvider].Value == catalog.External,
 		OwnID:    onDisk[catalog.ProviderID].Value != "" || settings[catalog.ProviderID].Value != "",
@@ -46,8 +43,8 @@ func Expect(snapshot *observe.Snapshot) Expectation {
 	}
 }
 
-// State says how far a CCM has got with the Node.
-func (e Expectation) State(answer cluster.State) Initialization {
+// InitializationOf says how far a CCM has got with the Node.
+func InitializationOf(answer cluster.State, e cause.Expectation) Initialization {
 	if answer.Absent {
 		return Unregistered
 	} else if answer.Node == nil {
@@ -71,7 +68,7 @@ func (e Expectation) State(answer cluster.State) Initialization {
 
 // expectation adds the provider: the intent's, or the one cloud that a guess is good enough for.
 func (s subject) expectation() cause.Expectation {
-	expect := cause.Expectation(Expect(s.Snapshot))
+	expect := Expect(s.Snapshot)
 	if provider, _ := s.provider(); s.want != nil || provider.PerNodeManager != "" {
 		expect.Provider = provider.Name
 	}

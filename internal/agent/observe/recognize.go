@@ -8,7 +8,6 @@ import (
 
 	"kubemoor/internal/distro/kubelet"
 	"kubemoor/internal/distro/rancher"
-	"kubemoor/internal/distro/service"
 	"kubemoor/internal/model/node"
 	"kubemoor/internal/rootfs"
 	"kubemoor/internal/systemd/unit"
@@ -58,7 +57,7 @@ const (
 )
 
 func standing(view *rootfs.View, name string) int {
-	loaded, err := service.Load(view, name)
+	loaded, err := unit.Load(view, name)
 	if err != nil || loaded.Masked {
 		return 0
 	}

@@ -80,7 +80,7 @@ func NewDoctor(snapshot *observe.Snapshot, want *wanted.Node, findings finding.L
 	d := &Doctor{
 		Distribution: config.Distribution, Role: config.Role, Unit: config.Unit, Live: snapshot.Live,
 		KubernetesVersion: snapshot.Installed.String(), versionSource: snapshot.VersionSource,
-		EmbeddedController: config.Embedded, Node: Node{State: diagnose.Expect(snapshot).State(snapshot.Node)},
+		EmbeddedController: config.Embedded, Node: Node{State: diagnose.InitializationOf(snapshot.Node, diagnose.Expect(snapshot))},
 		Settings: map[catalog.Component]map[string]Setting{},
 		Findings: findings.Sorted(), Notes: append([]string{}, diagnose.Notes(snapshot)...),
 	}

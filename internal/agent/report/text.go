@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"kubemoor/internal/format/printable"
 	"kubemoor/internal/model/finding"
 	"kubemoor/internal/model/node"
 )
@@ -23,28 +24,13 @@ type Report interface {
 // Write prints a report as text or as JSON.
 func Write(out io.Writer, report Report, asJSON bool) error {
 	if !asJSON {
-		_, err := io.WriteString(out, printable(report.Text()))
+		_, err := io.WriteString(out, printable.Text(report.Text()))
 		return err
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(report)
-}
-
-// printable keeps a file's bytes from driving the terminal. A lone carriage
-// return does so too: what follows it would hide the start of its line.
-func printable(text string) string {
-	lines := strings.Split(text, "\r\n")
-	for i, line := range lines {
-		lines[i] = strings.Map(func(r rune) rune {
-			if unicode.IsControl(r) && r != '\n' && r != '\t' {
-				return unicode.ReplacementChar
-			}
-			return r
-		}, line)
-	}
-	return strings.Join(lines, "\r\n")
 }
 
 // Text implements Report.

@@ -18,10 +18,7 @@ import (
 // AzureEnvironmentVariable names the file that describes an Azure Stack Hub.
 const AzureEnvironmentVariable = "AZURE_ENVIRONMENT_FILEPATH"
 
-// Load resolves a unit as this node's systemd would.
-func Load(view *rootfs.View, name string) (*unit.Service, error) { return unit.Load(view, name) }
-
-// LoadInto also records the unit and its faults in config. It returns nil if the unit is gone.
+// LoadInto resolves a unit, and records it and its faults in config. It returns nil if the unit is gone.
 func LoadInto(config *node.Config, view *rootfs.View, name string) *unit.Service {
 	config.Unit = name
 	service, err := unit.Load(view, name)

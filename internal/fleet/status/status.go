@@ -111,7 +111,7 @@ func judge(node *cluster.Node, facts survey.Facts, upgradeTo catalog.Version, no
 	}
 	judged := Node{
 		Name: node.Name, KubeletVersion: printable.Line(node.KubeletVersion), ProviderID: printable.Line(node.ProviderID),
-		State: diagnose.Expectation(expect).State(cluster.State{Node: node}), AgentReporting: reporting, NextMinor: report.NextMinor,
+		State: diagnose.InitializationOf(cluster.State{Node: node}, expect), AgentReporting: reporting, NextMinor: report.NextMinor,
 		Linux: cmp.Or(node.Labels["kubernetes.io/os"], "linux") == "linux",
 	}
 	if tainted {

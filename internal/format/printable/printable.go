@@ -28,3 +28,18 @@ func Line(text string) string {
 	}
 	return text
 }
+
+// Text keeps a file's bytes from driving the terminal. A lone carriage
+// return does so too: what follows it would hide the start of its line.
+func Text(text string) string {
+	lines := strings.Split(text, "\r\n")
+	for i, line := range lines {
+		lines[i] = strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) && r != '\n' && r != '\t' {
+				return unicode.ReplacementChar
+			}
+			return r
+		}, line)
+	}
+	return strings.Join(lines, "\r\n")
+}

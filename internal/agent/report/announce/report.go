@@ -46,7 +46,7 @@ func NewReport(snapshot *observe.Snapshot, provider string, findings finding.Lis
 	if snapshot == nil {
 		return report
 	}
-	report.Expect = cause.Expectation(diagnose.Expect(snapshot))
+	report.Expect = diagnose.Expect(snapshot)
 	report.Expect.Provider = provider
 	if ready, known := diagnose.ReadyForNextMinor(snapshot); ready {
 		report.NextMinor = Ready

@@ -12,6 +12,7 @@ import (
 
 	"kubemoor/internal/agent/apply"
 	"kubemoor/internal/agent/diagnose"
+	"kubemoor/internal/agent/diagnose/cause"
 	"kubemoor/internal/agent/observe"
 	"kubemoor/internal/agent/observe/watch"
 	"kubemoor/internal/cluster"
@@ -26,7 +27,7 @@ type Metrics struct {
 
 	mutex       sync.Mutex
 	status      []prometheus.Metric
-	expectation diagnose.Expectation
+	expectation cause.Expectation
 	counts      map[*Definition]float64
 	reconciled  time.Time
 }
@@ -38,7 +39,7 @@ func New(build string, node func() cluster.State, files func() watch.Stats) *Met
 
 // Set replaces all that comes from a look at the node.
 func (m *Metrics) Set(status Status) {
-	samples, expectation := status.samples(), diagnose.Expectation{}
+	samples, expectation := status.samples(), cause.Expectation{}
 	if status.Snapshot != nil {
 		expectation = diagnose.Expect(status.Snapshot)
 	}
@@ -90,9 +91,9 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func nodeSamples(answer cluster.State, expectation diagnose.Expectation) []prometheus.Metric {
+func nodeSamples(answer cluster.State, expectation cause.Expectation) []prometheus.Metric {
 	samples := []prometheus.Metric{nodeKnown.Flag(answer.Node != nil || answer.Absent)}
-	current := expectation.State(answer)
+	current := diagnose.InitializationOf(answer, expectation)
 	for _, state := range diagnose.Initializations {
 		samples = append(samples, ccmState.Flag(state == current, string(state)))
 	}
