@@ -3,15 +3,11 @@
 package ccm
 
 import (
-	"bytes"
 	"cmp"
-	_ "embed" // for the add-on's template
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
 	"strings"
-	"text/template"
 
 	"github.com/spf13/pflag"
 
@@ -20,9 +16,6 @@ import (
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/node"
 )
-
-//go:embed addon.yaml.tmpl
-var addonTemplate string
 
 const (
 	kubeconfig = "/etc/cloud-controller-manager/kubeconfig"
@@ -57,15 +50,6 @@ func (r *Renderer) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&r.args, "arg", nil, "a further argument for the CCM; may be repeated")
 }
 
-type namedPath struct{ Name, Path string }
-
-type addon struct {
-	Image, Command, Server, RoleLabel string
-	Args                              []string
-	Env, Files                        []namedPath
-	ReadsSecrets                      bool
-}
-
 // Render implements installer.Renderer.
 func (r *Renderer) Render(in *intent.Intent, version catalog.Version) ([]byte, error) {
 	in = installer.ForRole(in, node.ControlPlane)
@@ -86,10 +70,7 @@ func (r *Renderer) Render(in *intent.Intent, version catalog.Version) ([]byte, e
 	}
 	a.addFiles(in, target)
 	a.Args = append(a.Args, r.args...)
-
-	out := bytes.NewBufferString(installer.ProviderHint(in.Provider))
-	err := template.Must(template.New("addon").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(addonTemplate)).Execute(out, a)
-	return out.Bytes(), err
+	return []byte(installer.ProviderHint(in.Provider) + a.text()), nil
 }
 
 // addFiles mounts the intent's files from the node, at the paths that they have there.
