@@ -162,8 +162,8 @@ func isFault(name string, hazard hazard) bool {
 		// The kubelet, RKE2 and k3s pass over a folder among their drop-ins, and OS_* variables may be a mounted Secret.
 		return !strings.Contains(name, ".conf.d/") && !strings.Contains(name, ".yaml.d/") && path.Base(name) != "openrc"
 	case hugeFile:
-		// Backups hold whole files, and nobody reads a lock.
-		return !strings.HasPrefix(name, state.Dir) || path.Base(name) == "state.json"
+		// Records hold whole files and have a limit of their own, and nobody reads a lock.
+		return !strings.HasPrefix(name, state.Dir)
 	}
 	return hazard.cause != ""
 }

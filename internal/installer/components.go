@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"kubemoor/internal/agent/diagnose"
-	"kubemoor/internal/format/flags"
 	"kubemoor/internal/installer/document"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/finding"
@@ -107,22 +106,6 @@ func (c Components) target(cloud catalog.Provider) (node.Target, bool) {
 		target.Controller = node.NoController
 	}
 	return target, sure
-}
-
-// NextEdit is flags.Next, but keeps what else a list of feature gates holds, such as a placeholder.
-func NextEdit(list []flags.Flag, want node.Want) (flags.Edit, bool) {
-	edit, possible := flags.Next(list, want)
-	if gate, isGate := node.GateOf(want.Name); isGate && edit.Old != nil {
-		parts := slices.DeleteFunc(strings.Split(edit.Old.Value, ","), func(part string) bool {
-			name, _, _ := strings.Cut(part, "=")
-			return part == "" || strings.TrimSpace(name) == gate
-		})
-		if want.Value != "" {
-			parts = append(parts, gate+"="+want.Value)
-		}
-		edit.Value, edit.Remove = strings.Join(parts, ","), len(parts) == 0
-	}
-	return edit, possible
 }
 
 // NoteExternal tells what else it takes when a migration has made the provider external.

@@ -64,17 +64,3 @@ func namedFilesMounted(s subject) finding.List {
 	}
 	return found
 }
-
-func configNeeded(s subject) finding.List {
-	var found finding.List
-	for _, name := range []catalog.Component{catalog.Kubelet, catalog.ControllerManager} {
-		settings := s.Config.Settings(name)
-		provider, inTree := catalog.InTreeNamed(settings[catalog.CloudProvider].Value)
-		if inTree && provider.InTree.NeedsConfig && provider.HasInTree(s.Config.Components[name].Version) && settings[catalog.CloudConfig].Value == "" {
-			found = append(found, finding.Fail(finding.CloudConfigMissing, settings[catalog.CloudProvider].Source,
-				fmt.Sprintf("the in-tree %s provider of the %s has no --cloud-config", provider.Title, name),
-				"Pass --cloud-config, or set cloudConfig in the intent.").Stops(name))
-		}
-	}
-	return found
-}

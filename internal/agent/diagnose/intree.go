@@ -29,3 +29,13 @@ func ConfigNeeded(name catalog.Component, settings node.Settings, version catalo
 		fmt.Sprintf("the in-tree %s provider of the %s has no --cloud-config", provider.Title, name),
 		"Give it the path of one, such as "+provider.ConfigPath+". On a node, cloudConfig in the intent does that.").Stops(name)}
 }
+
+func configNeeded(s subject) finding.List {
+	var found finding.List
+	for _, name := range catalog.Components {
+		if component := s.Config.Components[name]; component != nil {
+			found = append(found, ConfigNeeded(name, component.Settings, component.Version)...)
+		}
+	}
+	return found
+}

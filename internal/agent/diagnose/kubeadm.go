@@ -46,7 +46,7 @@ func kubeadmConfig(s subject) finding.List {
 // ExtraArgs reads kubeadm's extra arguments in either shape: a map, or a list of name and value.
 func ExtraArgs(file *yamlfile.File, args *yamlfile.Node) []flags.Flag {
 	var list []flags.Flag
-	for _, pair := range yamlfile.Pairs(args) {
+	for _, pair := range yamlfile.InForce(args) {
 		list = append(list, flags.Flag{Name: yamlfile.Text(pair.Key), Value: yamlfile.Text(pair.Value), At: file.At(pair.Key)})
 	}
 	for _, item := range yamlfile.Items(args) {

@@ -39,12 +39,8 @@ func rejectedSettings(s subject) finding.List {
 			found = append(found, Rejected(name, component.Settings, component.Version, provider)...)
 		}
 	}
-	// k3s is built without any.
-	if setting := s.kubeletProvider(); s.Config.Distribution == node.K3s && len(found) == 0 {
-		if _, inTree := catalog.InTreeNamed(setting.Value); inTree {
-			found = append(found, finding.Fail(finding.ProviderUnknown, setting.Source, "k3s has no in-tree providers",
-				"Write cloud-provider=external, and run the provider's CCM.").Stops(catalog.Kubelet))
-		}
+	if s.Config.Distribution == node.K3s && len(found) == 0 {
+		return InTreeOnK3s(s.Config.Settings(catalog.Kubelet))
 	}
 	return found
 }

@@ -44,9 +44,11 @@ func nextForGate(flags []Flag, name, value string) (Edit, bool) {
 	}
 	var kept []string
 	if old != nil {
-		for _, gate := range slices.DeleteFunc(old.gates(), isIt) {
-			kept = append(kept, gate.text)
-		}
+		// Whatever else the list holds stays, such as an installer's placeholder.
+		kept = slices.DeleteFunc(strings.Split(old.Value, ","), func(part string) bool {
+			other, _, _ := strings.Cut(part, "=")
+			return part == "" || strings.TrimSpace(other) == name
+		})
 	}
 	if value != "" {
 		kept = append(kept, name+"="+value)

@@ -107,6 +107,7 @@ func TestEditsOfGatesKeepTheOthers(t *testing.T) {
 		{"--v=2", "true", "--v=2 --feature-gates=A=true"},
 		{"--feature-gates B=true", "true", "--feature-gates B=true,A=true"},
 		{"--feature-gates=A=false,B=true --feature-gates=C=true", "true", "--feature-gates=B=true,A=true --feature-gates=C=true"},
+		{"--feature-gates=${more},A=true", "", "--feature-gates=${more}"},
 		{"--feature-gates A=true --v=2", "", "--v=2"},
 	} {
 		args := commandLine(strings.Fields(test.line))

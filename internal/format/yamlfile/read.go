@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -156,6 +157,27 @@ func Lookup(mapping *Node, key string) (found Pair, ok bool) {
 		}
 	}
 	return found, ok
+}
+
+// InForce lists what Lookup finds in a mapping: merged entries too, and of a repeated key the last.
+func InForce(mapping *Node) []Pair {
+	var pairs []Pair
+	seen := map[string]bool{}
+	var collect func(*Node)
+	collect = func(mapping *Node) {
+		for _, pair := range slices.Backward(Pairs(mapping)) {
+			if IsMerge(pair.Key) {
+				for _, merged := range append([]*Node{pair.Value}, Items(pair.Value)...) {
+					collect(merged)
+				}
+			} else if name := Follow(pair.Key).Value; !seen[name] || !IsScalar(pair.Key) {
+				pairs, seen[name] = append(pairs, pair), true
+			}
+		}
+	}
+	collect(mapping)
+	slices.Reverse(pairs)
+	return pairs
 }
 
 // Get follows keys down from a mapping, and returns nil if one is absent.

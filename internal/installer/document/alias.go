@@ -34,7 +34,7 @@ func (d *Document) reach(path []string) (parent *Node, entry yamlfile.Pair, rest
 			continue
 		}
 		// RKE2 passes over a merge at the top, and adds up repeated keys there.
-		if holds(top, hasLosingKey) || !slices.Equal(yamlfile.Pairs(top), inForce(top)) {
+		if holds(top, hasLosingKey) || !slices.Equal(yamlfile.Pairs(top), yamlfile.InForce(top)) {
 			f.refuse(entry.Value)
 		}
 		f.rewrite(top, []*Node{Expanded(top)})
@@ -52,7 +52,7 @@ func holds(node *Node, matches func(*Node) bool) bool {
 // hasLosingKey reports whether one of a mapping's own keys is overridden, on which parsers disagree.
 func hasLosingKey(mapping *Node) bool {
 	winners := map[*Node]bool{}
-	for _, pair := range inForce(mapping) {
+	for _, pair := range yamlfile.InForce(mapping) {
 		winners[pair.Key] = true
 	}
 	return slices.ContainsFunc(yamlfile.Pairs(mapping), func(pair yamlfile.Pair) bool { return !winners[pair.Key] && !yamlfile.IsMerge(pair.Key) })

@@ -23,7 +23,7 @@ func (d *Document) Text(path ...string) string { return yamlfile.Text(d.Get(path
 
 // Pairs lists the entries in force of the mapping at a path: merged ones too,
 // and of a repeated key the last.
-func (d *Document) Pairs(path ...string) []yamlfile.Pair { return inForce(d.Get(path...)) }
+func (d *Document) Pairs(path ...string) []yamlfile.Pair { return yamlfile.InForce(d.Get(path...)) }
 
 // Spelt extends base by keys as the file spells them, for a consumer that
 // ignores their case as Go's JSON decoder does.
@@ -87,7 +87,7 @@ func (f *File) keysOf(mapping *Node) keyIndex {
 	keys, known := f.index[mapping]
 	if !known {
 		keys = keyIndex{map[string]yamlfile.Pair{}, map[string]string{}}
-		for _, pair := range inForce(mapping) {
+		for _, pair := range yamlfile.InForce(mapping) {
 			keys.pairs[nameOf(pair)], keys.spelling[strings.ToLower(nameOf(pair))] = pair, nameOf(pair)
 		}
 		f.index[mapping] = keys
@@ -96,24 +96,3 @@ func (f *File) keysOf(mapping *Node) keyIndex {
 }
 
 func nameOf(pair yamlfile.Pair) string { return yamlfile.Follow(pair.Key).Value }
-
-// inForce lists what yamlfile.Lookup finds in a mapping.
-func inForce(mapping *Node) []yamlfile.Pair {
-	var pairs []yamlfile.Pair
-	seen := map[string]bool{}
-	var collect func(*Node)
-	collect = func(mapping *Node) {
-		for _, pair := range slices.Backward(yamlfile.Pairs(mapping)) {
-			if yamlfile.IsMerge(pair.Key) {
-				for _, merged := range append([]*Node{pair.Value}, yamlfile.Items(pair.Value)...) {
-					collect(merged)
-				}
-			} else if !seen[nameOf(pair)] || !yamlfile.IsScalar(pair.Key) {
-				pairs, seen[nameOf(pair)] = append(pairs, pair), true
-			}
-		}
-	}
-	collect(mapping)
-	slices.Reverse(pairs)
-	return pairs
-}

@@ -16,7 +16,7 @@ func Expanded(node *Node) *Node {
 	copied := *yamlfile.Follow(node)
 	copied.Anchor, copied.Content = "", nil
 	copied.HeadComment, copied.LineComment, copied.FootComment = node.HeadComment, node.LineComment, node.FootComment
-	for _, pair := range inForce(node) {
+	for _, pair := range yamlfile.InForce(node) {
 		copied.Content = append(copied.Content, Expanded(pair.Key), Expanded(pair.Value))
 	}
 	for _, item := range yamlfile.Items(node) {

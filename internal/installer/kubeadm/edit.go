@@ -7,7 +7,6 @@ import (
 
 	"kubemoor/internal/format/flags"
 	"kubemoor/internal/format/yamlfile"
-	"kubemoor/internal/installer"
 	"kubemoor/internal/installer/document"
 	"kubemoor/internal/model/catalog"
 	"kubemoor/internal/model/node"
@@ -46,7 +45,7 @@ func removeArg(doc *document.Document, path []string, flag flags.Flag) {
 func meet(doc *document.Document, want node.Want) {
 	path := apiOf(doc).argsPath(want.Component)
 	for range len(argsOf(doc, want.Component)) + 1 {
-		edit, possible := installer.NextEdit(argsOf(doc, want.Component), want)
+		edit, possible := flags.Next(argsOf(doc, want.Component), want)
 		switch {
 		case doc.File.Err() != nil || !possible || want.MetBy(settingsOf(doc, want.Component)):
 			return

@@ -82,11 +82,7 @@ func (c cluster) controlPlane() installer.Components {
 }
 
 func argsAt(doc *document.Document, path []string) []flags.Flag {
-	written := doc.Get(path...)
-	if yamlfile.IsMapping(written) {
-		written = document.Expanded(written)
-	}
-	args := diagnose.ExtraArgs(&yamlfile.File{Path: doc.File.Name}, written)
+	args := diagnose.ExtraArgs(&yamlfile.File{Path: doc.File.Name}, doc.Get(path...))
 	for i := range args {
 		args[i].Name, args[i].Index = flags.Normalize(args[i].Name), i
 	}

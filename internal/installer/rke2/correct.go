@@ -65,7 +65,7 @@ func meet(s store, want node.Want) {
 		own := s.rules()
 		own.Options = rancher.Options{rancher.ArgKeys[want.Component]: entries(doc, key)}
 		listed := slices.DeleteFunc(own.Flags(want.Component), func(flag flags.Flag) bool { return flag.DerivedFrom != "" })
-		edit, possible := installer.NextEdit(listed, want)
+		edit, possible := flags.Next(listed, want)
 		text := document.String(edit.Name + "=" + edit.Value)
 		switch {
 		case doc.File.Err() != nil || !possible || want.MetBy(componentsOf(s.rules())[want.Component]):
