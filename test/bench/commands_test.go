@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"kubemoor/test/apiserver"
 )
 
 var (
@@ -44,7 +46,15 @@ func measureApply(t *testing.T, probe string, w *worker) {
 	}
 	results.compare(t, "`apply` with nothing to do, files alone", timeOnHost(t, probe, quickRuns, root.command("apply")...).time(""), peer, 1.0/200)
 	requireNoChange(t, w.For(t).Run(nodeKubemoor, "apply", "-o", "json"))
-	results.compare(t, "`apply` with nothing to do, live node", w.time(t, quickRuns, nodeKubemoor, "apply").time(""), peer, 1.0/200)
+	live := func(args ...string) float64 {
+		return median(w.time(t, quickRuns, append([]string{nodeKubemoor}, args...)...).Seconds)
+	}
+	// Each leaves out one more part of the work.
+	whole, noCluster := live("apply"), live("apply", "--kubeconfig=/dev/null")
+	noScan, startUp := live("apply", "--kubeconfig=/dev/null", "--kubernetes-version="+apiserver.Version), live("--version")
+	results.compare(t, "`apply` with nothing to do, live node", milliseconds(whole, ""), peer, 1.0/200)
+	results.add(row{what: "Of that time", ours: fmt.Sprintf("%s to start, %s for files and processes, %s to find the version, %s for the API server",
+		milliseconds(startUp, ""), milliseconds(noScan-startUp, ""), milliseconds(noCluster-noScan, ""), milliseconds(whole-noCluster, ""))})
 }
 
 func measureGuard(t *testing.T, w *worker) {
