@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,10 @@ func newRun() *cobra.Command {
 	c := newNodeCommand("run", "Watch the node, repair drift and serve metrics", func(c *nodeCommand, node *agent.Agent) error {
 		if options.Interval < time.Second {
 			return errors.New("--interval must be at least 1s")
+		}
+		// One loop needs one processor, and the runtime holds memory for each that it has.
+		if os.Getenv("GOMAXPROCS") == "" {
+			runtime.GOMAXPROCS(1)
 		}
 		return node.Run(c.Context(), options)
 	})
