@@ -8,7 +8,7 @@
 // them. A path names a value from a document's top; a list item is named by its
 // index, as in "pools", "0", "name".
 //
-// Every edit parses the file again. Documents stay valid, but nodes fetched
+// Every edit parses the file again (see File.Abreast). Documents stay valid, but nodes fetched
 // before it do not. An edit that cannot be made safely changes nothing, and
 // File.Err tells why, so a caller need not check each one.
 package document
@@ -47,6 +47,7 @@ type File struct {
 	views    []*Document
 	index    map[*Node]keyIndex
 	shared   map[*Node]bool
+	round    *round
 	reread   int
 	err      error
 }

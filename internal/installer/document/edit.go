@@ -102,17 +102,26 @@ func (f *File) commit(near *Node, splices []splice, change func()) {
 	if f.err != nil {
 		return
 	}
-	if f.reread += len(f.text); f.reread > maxReread {
-		f.err = fmt.Errorf("%s needs too many edits: their number times its size is beyond the limit of %d MiB; split the file", f.Name, maxReread>>20)
+	near = &Node{Line: near.Line}
+	change()
+	if f.round == nil {
+		f.settle(near, splices)
 		return
 	}
-	before, near := f.text, &Node{Line: near.Line}
-	text := f.spliced(splices)
-	change()
-	wanted := f.tops
-	if f.load(text) != nil || !slices.EqualFunc(wanted, f.tops, equal) {
-		_ = f.load(before) // it parsed before
+	f.round.splices = append(f.round.splices, splices...)
+	f.round.await()
+}
+
+// settle parses the spliced text, and keeps it if that gives the changed tree.
+func (f *File) settle(near *Node, splices []splice) {
+	before, wanted := f.text, f.tops
+	if f.reread += len(f.text); f.reread > maxReread {
+		f.err = fmt.Errorf("%s needs too many edits: their number times its size is beyond the limit of %d MiB; split the file", f.Name, maxReread>>20)
+	} else if f.load(f.spliced(splices)) != nil || !slices.EqualFunc(wanted, f.tops, equal) {
 		f.refuse(near)
+	}
+	if f.err != nil {
+		_ = f.load(before) // it parsed before
 	}
 }
 

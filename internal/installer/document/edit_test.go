@@ -92,6 +92,46 @@ func TestUnsafeEditsAreRefused(t *testing.T) {
 	}
 }
 
+func TestAbreastEqualsOneByOneInFewerParses(t *testing.T) {
+	const item = "é: ${p} # c\n  old: [1]\n  gone: 1\n"
+	for name, c := range map[string]struct {
+		text   string
+		parses int
+	}{
+		"documents":        {strings.Repeat("---\n  "+item, 30), 4},
+		"list":             {"kind: List\r\nitems:\r\n" + strings.Repeat("- "+strings.ReplaceAll(item, "\n", "\r\n"), 30), 4},
+		"json":             {"[" + strings.Repeat(`{"old": [1], "gone": 1},`, 29) + `{"old": []}]`, 4},
+		"alias":            {"old: &a [1]\ngone: *a\n", 0},
+		"one is no editor": {"old: [1]\n---\nold: text\n", 0},
+	} {
+		var files [2]*File
+		var editors [2][]func()
+		for i := range files {
+			files[i], _ = Parse("f", []byte(c.text))
+			for _, d := range files[i].Documents {
+				editors[i] = append(editors[i], func() {
+					d.Rename("new", "old")
+					d.Remove("gone")
+					d.Append(Int(2), "new")
+					d.Set(String("x"), "a", "b")
+				})
+			}
+		}
+		for _, edit := range editors[0] {
+			edit()
+		}
+		want, abreast := files[0].Text(), files[1]
+		if c.parses == 0 {
+			want = c.text
+		}
+		if made := abreast.Abreast(editors[1]); made != (c.parses > 0) || abreast.Text() != want || abreast.Err() != nil {
+			t.Errorf("%s: made %v, %v\n%s", name, made, abreast.Err(), cmp.Diff(want, abreast.Text()))
+		} else if made && abreast.reread > c.parses*2*len(c.text) {
+			t.Errorf("%s: %d bytes were parsed for a file of %d", name, abreast.reread, len(c.text))
+		}
+	}
+}
+
 func TestEditsEndAtTheirLimit(t *testing.T) {
 	file, err := Parse("f", []byte("a: 1\n"))
 	if err != nil {

@@ -18,16 +18,22 @@ type source struct {
 	text string
 	// The place that was last asked for, so that a walk through the file reads it once.
 	offset, line, char int
+	// lineStarts holds the offsets of the lines seen so far, to go back to.
+	lineStarts []int
 }
 
-func newSource(text string) *source { return &source{text: text, line: 1, char: 1} }
+func newSource(text string) *source {
+	return &source{text: text, line: 1, char: 1, lineStarts: []int{0}}
+}
 
 // advance moves on by one character, counting lines as the parser does.
 func (s *source) advance() {
 	r, size := utf8.DecodeRuneInString(s.text[s.offset:])
 	s.offset, s.char = s.offset+size, s.char+1
 	if r == '\n' || r == '\u0085' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(s.text[s.offset:], "\n") {
-		s.line, s.char = s.line+1, 1
+		if s.line, s.char = s.line+1, 1; s.line > len(s.lineStarts) {
+			s.lineStarts = append(s.lineStarts, s.offset)
+		}
 	}
 }
 
@@ -35,7 +41,8 @@ func (s *source) advance() {
 func (s *source) start(node *Node) int {
 	order := func() int { return cmp.Or(cmp.Compare(s.line, node.Line), cmp.Compare(s.char, node.Column)) }
 	if order() > 0 {
-		*s = *newSource(s.text)
+		s.line = max(node.Line, 1)
+		s.offset, s.char = s.lineStarts[s.line-1], 1
 	}
 	for s.offset < len(s.text) && order() < 0 {
 		s.advance()

@@ -19,16 +19,23 @@ type splice struct {
 
 // spliced returns the real text with splices, which are in order, made.
 func (f *File) spliced(splices []splice) string {
-	text := []rune(f.text)
-	for _, s := range slices.Backward(splices) {
-		if strings.Contains(f.text, "\r\n") {
+	text, isCRLF := []rune(f.text), strings.Contains(f.text, "\r\n")
+	// The two texts agree in characters, not in bytes.
+	offset, char := 0, 0
+	passTo := func(end int) string {
+		end, from := max(end, offset), char
+		offset, char = end, min(char+utf8.RuneCountInString(f.masked.text[offset:end]), len(text))
+		return string(text[from:char])
+	}
+	var out strings.Builder
+	for _, s := range splices {
+		if isCRLF {
 			s.text = strings.ReplaceAll(s.text, "\n", "\r\n")
 		}
-		start := min(utf8.RuneCountInString(f.masked.text[:s.start]), len(text))
-		end := min(utf8.RuneCountInString(f.masked.text[:s.end]), len(text))
-		text = slices.Replace(text, start, max(start, end), []rune(s.text)...)
+		out.WriteString(passTo(s.start) + s.text)
+		passTo(s.end)
 	}
-	return string(text)
+	return out.String() + string(text[char:])
 }
 
 // styleIn is how new values are written inside a flow mapping or list.

@@ -43,13 +43,14 @@ func (Kind) Import(job *installer.Job) (*intent.Intent, error) {
 func (Kind) Migrate(job *installer.Job) error {
 	// A correction can uncover one more for each level of network, subnet and filter.
 	for range 6 {
-		// From the last one, so that a renamed key does not spoil the paths below it.
-		repairs := check(job).repairs
-		for _, repair := range slices.Backward(repairs) {
-			repair()
-		}
-		if len(repairs) == 0 {
+		editors := check(job).editors
+		if len(editors) == 0 {
 			break
+		}
+		if !job.File.Abreast(editors) {
+			for _, edit := range check(job).editors {
+				edit()
+			}
 		}
 	}
 	return nil
@@ -58,7 +59,8 @@ func (Kind) Migrate(job *installer.Job) error {
 // result is what is wrong with a file, and the edits that put some of it right.
 type result struct {
 	findings finding.List
-	repairs  []func()
+	// repairs are those of the document at hand, and each editor makes one document's.
+	repairs, editors []func()
 }
 
 func check(job *installer.Job) *result {
@@ -71,6 +73,20 @@ func check(job *installer.Job) *result {
 			c.checkEarliestKeys()
 			c.checkKubeletVersion(job.Version(""))
 		}
+		found.endDocument()
 	}
 	return found
+}
+
+func (r *result) endDocument() {
+	repairs := r.repairs
+	if r.repairs = nil; len(repairs) == 0 {
+		return
+	}
+	r.editors = append(r.editors, func() {
+		// From the last one, so that a renamed key does not spoil the paths below it.
+		for _, repair := range slices.Backward(repairs) {
+			repair()
+		}
+	})
 }
