@@ -59,7 +59,7 @@ func (d *disk) step(from resolution, entry string) (resolution, error) {
 	if err != nil && !IsAbsent(err) {
 		return from, err
 	}
-	if err != nil || info.Mode&fs.ModeSymlink == 0 {
+	if info.Mode&fs.ModeSymlink == 0 { // as it is for what is absent
 		return resolution{next, from.links}, nil
 	}
 	if from.links++; from.links > maxSymlinks {
