@@ -28,12 +28,24 @@ type apiCluster struct {
 	nodes    int
 }
 
+// auditPolicy keeps the server's own Lease renewals, which its metrics count too.
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules:
+- {level: Metadata, users: [system:apiserver], resources: [{group: coordination.k8s.io}]}
+- {level: None, userGroups: [system:masters]}
+- {level: Metadata}
+`
+
 func newCluster(t *testing.T) *apiCluster {
 	// The servers die with the thread that starts them, and a Tunnel ends whichever free thread it gets.
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
 	c := &apiCluster{auditLog: filepath.Join(t.TempDir(), "audit.log")}
-	c.Server = apiserver.New(t, "--audit-log-path="+c.auditLog)
+	policy := filepath.Join(t.TempDir(), "audit.yaml")
+	check(t, os.WriteFile(policy, []byte(auditPolicy), 0o600))
+	c.Server = apiserver.New(t, "--audit-log-path="+c.auditLog, "--audit-policy-file="+policy)
 	_, err := c.Do(http.MethodPost, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases",
 		`{metadata: {name: cloud-controller-manager}, spec: {holderIdentity: ccm, leaseDurationSeconds: 7200, renewTime: "`+
 			time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")+`"}}`)

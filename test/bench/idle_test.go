@@ -31,15 +31,25 @@ func startExporter(t *testing.T, w *worker) (version string) {
 	return version
 }
 
-// scrapeScript scrapes both as Prometheus does, offering gzip, and logs the resident KiB of each after every round.
+// scrapeScript scrapes both as Prometheus does, offering gzip, and logs the resident and anonymous KiB of each after every round.
 const scrapeScript = `rounds=$1 interval=$2 ours=$3 peer=$4
 for round in $(seq "$rounds"); do
 	sleep "$interval" &
 	for url in ` + testnode.MetricsURL + " " + exporterURL + `; do curl -fsS --compressed -o /dev/null "$url"; done
-	awk '/^VmRSS:/ { printf "%s ", $2 } END { print "" }' "/proc/$ours/status" "/proc/$peer/status"
+	awk '/^(VmRSS|RssAnon):/ { printf "%s ", $2 } END { print "" }' "/proc/$ours/status" "/proc/$peer/status"
 	wait
 done >/run/resident
 touch /run/scraped`
+
+// memory is in MiB.
+type memory struct{ resident, anonymous float64 }
+
+// raise keeps the sample with the most resident memory.
+func (m *memory) raise(t *testing.T, kib []string) {
+	if resident := decode[float64](t, kib[0]) / 1024; resident > m.resident {
+		*m = memory{resident, decode[float64](t, kib[1]) / 1024}
+	}
+}
 
 // measureIdle takes memory, CPU and API cost from one window, and calls meanwhile in it.
 func measureIdle(t *testing.T, api *apiCluster, w *worker, withFleet bool, meanwhile func()) {
@@ -65,14 +75,15 @@ func measureIdle(t *testing.T, api *apiCluster, w *worker, withFleet bool, meanw
 	w.Require("the daemon ran throughout", undisturbed)
 	w.Require("it is connected", w.metricIs("node_known", 1))
 
-	var ours, theirs []float64
+	var ours, theirs memory
+	t.Log("resident and anonymous KiB of each, by round:\n" + w.ReadFile("/run/resident"))
 	for line := range strings.Lines(w.ReadFile("/run/resident")) {
 		kib := strings.Fields(line)
-		ours, theirs = append(ours, decode[float64](t, kib[0])/1024), append(theirs, decode[float64](t, kib[1])/1024)
+		ours.raise(t, kib[:2])
+		theirs.raise(t, kib[2:])
 	}
-	results.compare(t, "Resident memory, highest", figure{percentile(ours, 100), "MiB", ""}, figure{percentile(theirs, 100), "MiB", peer}, 1)
-	results.add(row{what: "Of that, not mapped from a file, at the end",
-		ours: figure{oursAfter.AnonymousMiB, "MiB", ""}.String(), peer: figure{peerAfter.AnonymousMiB, "MiB", peer}.String()})
+	results.compare(t, "Resident memory, highest", figure{ours.resident, "MiB", ""}, figure{theirs.resident, "MiB", peer}, 1)
+	results.add(row{what: "Of that, not mapped from a file", ours: figure{ours.anonymous, "MiB", ""}.String(), peer: figure{theirs.anonymous, "MiB", peer}.String()})
 	results.compare(t, fmt.Sprintf("CPU in %.0f s", idleWindow.Seconds()), milliseconds(oursAfter.CPUSeconds-oursBefore.CPUSeconds, ""),
 		milliseconds(peerAfter.CPUSeconds-peerBefore.CPUSeconds, peer), 0.25)
 	if withFleet {

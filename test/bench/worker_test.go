@@ -69,13 +69,13 @@ func (w *worker) time(t *testing.T, runs int, command ...string) timings {
 }
 
 // usage is what the main process of a service holds, and the CPU that it has used.
-type usage struct{ ResidentMiB, AnonymousMiB, CPUSeconds, Threads, Descriptors float64 }
+type usage struct{ ResidentMiB, CPUSeconds, Threads, Descriptors float64 }
 
 func (w *worker) usage(t *testing.T, service string) usage {
 	t.Helper()
 	// schedstat counts nanoseconds; the ticks of stat are too coarse for an idle process.
 	return decode[usage](t, w.For(t).Shell(fmt.Sprintf(`cd /proc/%d
-awk '/^VmRSS:/ { printf "{\"ResidentMiB\": %%f,", $2 / 1024 } /^RssAnon:/ { printf "\"AnonymousMiB\": %%f,", $2 / 1024 } /^Threads:/ { printf "\"Threads\": %%d,", $2 }' status
+awk '/^VmRSS:/ { printf "{\"ResidentMiB\": %%f,", $2 / 1024 } /^Threads:/ { printf "\"Threads\": %%d,", $2 }' status
 cat task/*/schedstat | awk '{ sum += $1 } END { printf "\"CPUSeconds\": %%f,", sum / 1e9 }'
 echo "\"Descriptors\": $(ls fd | wc -l)}"`, w.For(t).Unit(service).MainPID)))
 }
