@@ -1,7 +1,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-# Most of the daemon's memory is its own code. Inlining adds a tenth to that, and pays only in the runtime.
+# Most of the daemon's memory is its own code, so that is packed tightly. Inlining
+# would add a tenth to it, and pays only in the runtime.
 NO_INLINING = -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...=
-GO_BUILD = CGO_ENABLED=0 go build -trimpath $(NO_INLINING) -ldflags '-s -w -X main.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath $(NO_INLINING) -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION)'
 
 .PHONY: build
 build: ## Write bin/kubemoor

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,10 +19,7 @@ func newRun() *cobra.Command {
 		if options.Interval < time.Second {
 			return errors.New("--interval must be at least 1s")
 		}
-		// One loop needs one processor, and the runtime holds memory for each that it has.
-		if os.Getenv("GOMAXPROCS") == "" {
-			runtime.GOMAXPROCS(1)
-		}
+		keepRuntimeSmall()
 		return node.Run(c.Context(), options)
 	})
 	format, level := newChoice("json", "text"), newChoice("info", "debug", "warn", "error")
@@ -32,4 +30,15 @@ func newRun() *cobra.Command {
 	c.Flags().Var(format, "log-format", "the log format")
 	c.Flags().Var(level, "log-level", "the least level to log")
 	return c.Command
+}
+
+// keepRuntimeSmall trades speed that one idle loop has no use for against
+// memory on every node. The operator's own settings win.
+func keepRuntimeSmall() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }
