@@ -50,6 +50,7 @@ func FuzzINI(f *testing.F) {
 	for _, seed := range []string{
 		"[Global]\nuser=a\nport = 0x1bb\ninsecure\n", "[gLOBAL] ; a\r\nUSER = \"a\\\"#\" b\\\n c ;d\r\ninsecure=no\nuser=\n",
 		"[Host \"a\"]\nuser=b\n[Host]\nuser=c\n[Global \"x\"]\nuser=d\n[host \"a\"]\nuser=e\n[Other]\nport=x",
+		"[Host \"CR\rin a name\"]\nuser=a\n[Host \"CRin a name\"]\nuser=b",
 	} {
 		f.Add(seed)
 	}

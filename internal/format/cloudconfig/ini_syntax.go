@@ -110,7 +110,7 @@ func scanINI(data []byte) []iniEntry {
 		case kind == token.IDENT && previous == token.LBRACK:
 			header = iniEntry{section: literal, line: source.Line(pos)}
 		case kind == token.STRING && previous == token.IDENT:
-			header.subsection = unquoteINI(literal)
+			header.subsection = unquoteName(literal)
 		case kind == token.RBRACK:
 			entries = append(entries, header)
 		case kind == token.IDENT:
@@ -135,6 +135,16 @@ func unquoteINI(written string) string {
 		return ""
 	}
 	return read.Section.Key
+}
+
+// unquoteName is unquoteINI for the name of a subsection, in which gcfg keeps a CR.
+func unquoteName(written string) string {
+	var read struct{ Section map[string]*struct{} }
+	_ = readGcfg(&read, "[section "+written+"]\n") // it has accepted this header
+	for name := range read.Section {
+		return name
+	}
+	return ""
 }
 
 // quoteINI reports false for a value that gcfg has no way to read back.
