@@ -29,6 +29,7 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 		"kept literal at the end": {"a: |+2\n  t", set(x, "b"), "a: |2-\n  t\nb: x"},
 		"kept blank lines":        {"a: |+\n  t\n\n", set(x, "b"), "a: |+\n  t\n\nb: x\n"},
 		"json escapes":            {`{"a": "\ud83d\ude00\/", "b": 1}`, set(x, "b"), `{"a": "\ud83d\ude00\/", "b": "x"}`},
+		"json that YAML reads":    {`{"a": 1}`, set(String("\x7f\u0085\uffff"), "a"), `{"a": "\u007f\u0085\uffff"}`},
 		"line separator":          {"a: '\u2028'\nb: 1\n", set(x, "b"), "a: '\u2028'\nb: x\n"},
 		"anchor":                  {"a: &s\n  k: 1 # c\nb: *s\n", set(x, "a", "k"), "a:\n  k: x # c\nb:\n  k: 1 # c\n"},
 		"alias":                   {"a: &s {k: 1}\nb: *s\n", set(x, "b", "k"), "a: {k: 1}\nb: {k: x}\n"},

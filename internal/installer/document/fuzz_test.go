@@ -56,6 +56,7 @@ func FuzzAnEditIsMadeOrRefused(f *testing.F) {
 	for _, seed := range []string{
 		"a:\n  b: [1, {c: ${d}}] # e\n", `{"a": {"b": []}}`, "a: &x\n  b:\n  - |\n    t\nc: *x\n", "- a: !!map {b: }\n",
 		"c: &x {b: [1]}\na:\n  <<: *x\n  d: 'e'\n", "a:\n  c: |+\n    t\n\n---\nb: 1",
+		"a: &x\n c: !", "a: {c: &y ! 1}",
 	} {
 		f.Add([]byte(seed), "it's $a: 100%\n")
 	}

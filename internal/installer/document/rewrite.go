@@ -41,6 +41,10 @@ func (f *File) rewrite(old *Node, tops []*Node) {
 		f.err = fmt.Errorf("%s:%d cannot be restructured safely inside a template or a list; migrate the finished file", f.Name, old.Line)
 		return
 	}
+	if holds(old, f.masked.hasBareTag) {
+		f.refuse(old)
+		return
+	}
 	// The comments before the first key and after the last line stay where they are.
 	start, end := f.masked.start(old), f.masked.lineEnd(f.masked.end(old))
 	comments := f.masked.comments(start, end, old)
@@ -56,6 +60,13 @@ func (f *File) rewrite(old *Node, tops []*Node) {
 		}
 	}
 	f.commit(old, []splice{{start, end, withComments(strings.Join(parts, "\n---\n"), comments)}}, func() { f.tops = slices.Replace(f.tops, at, at+1, tops...) })
+}
+
+// hasBareTag finds the tag "!", which makes a value text. The parser drops it, so a rewrite would too.
+func (s *source) hasBareTag(node *Node) bool {
+	start := s.start(node)
+	words := strings.FieldsFunc(s.text[start:s.body(node)], func(r rune) bool { return strings.ContainsRune(blanks+",]}", r) })
+	return slices.Contains(words, "!") || slices.Contains(words, "!<!>")
 }
 
 // withComments unmasks text, and adds at its end the comments whose key is gone.

@@ -3,8 +3,10 @@ package document
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -69,12 +71,22 @@ func Encode(tops ...*Node) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// quote writes a string that JSON and YAML parsers read alike.
 func quote(text string) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
+	var quoted strings.Builder
+	for _, r := range strings.TrimSuffix(out.String(), "\n") {
+		// JSON takes these as they are; YAML refuses or folds them.
+		if unicode.IsControl(r) || r == '\ufeff' || r == '\ufffe' || r == '\uffff' {
+			fmt.Fprintf(&quoted, `\u%04x`, r)
+		} else {
+			quoted.WriteRune(r)
+		}
+	}
+	return quoted.String()
 }
 
 // flowStyle writes values between brackets.
