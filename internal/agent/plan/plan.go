@@ -136,21 +136,17 @@ func readingErrors(config *node.Config) finding.List {
 	return config.Findings.Where(func(f finding.Finding) bool { return f.Severity == finding.Error }).Sorted()
 }
 
-// snapshotOf reads the files again only if a fork of the snapshot's view has changed them.
-func (p *planner) snapshotOf(fork *rootfs.View) *observe.Snapshot {
-	if len(fork.Changes()) == 0 {
-		return p.before
-	}
-	return p.before.With(fork)
-}
-
 // draft edits a copy of the files, and proves that only cloud settings change.
 func (p *planner) draft() error {
 	view, distribution := p.before.View.Fork(), p.before.Distribution
 	if err := distribution.Reset(view); err != nil {
 		return err
 	}
-	base := p.snapshotOf(view).Config
+	// Mostly nothing changes, and then the snapshot's reading stands.
+	base := p.before.Config
+	if len(view.Changes()) > 0 {
+		base = distribution.Read(view, p.before.Release)
+	}
 	// Without our drop-in, flags come back that the wants have not seen.
 	wants, err := distribution.Wants(base, p.want.Target)
 	if err != nil {
@@ -172,7 +168,10 @@ func (p *planner) draft() error {
 		physical, _ := view.Resolve(file.Path) // Set has resolved it
 		p.Hidden[physical] = file.Supplied
 	}
-	p.after = p.snapshotOf(view)
+	p.after = p.before
+	if len(view.Changes()) > 0 {
+		p.after = p.before.With(view)
+	}
 	if want, unmet := node.FirstUnmet(wants, p.after.Config); unmet {
 		return fmt.Errorf("a file that the intent supplies keeps it from making %s", want)
 	}
