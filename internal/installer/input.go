@@ -88,8 +88,8 @@ func ReadFile(name string) ([]byte, error) {
 }
 
 func readLimited(name string, reader io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(reader, rootfs.MaxFileSize+1))
-	if len(data) > rootfs.MaxFileSize {
+	data, err := rootfs.ReadLimited(reader)
+	if errors.Is(err, rootfs.ErrTooLarge) {
 		err = fmt.Errorf("%s is %w", name, rootfs.ErrTooLarge)
 	}
 	return data, err

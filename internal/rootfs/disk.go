@@ -90,12 +90,13 @@ func (d *disk) read(physical string) ([]byte, error) {
 			return nil, err
 		}
 		defer file.Close()
-		return readLimited(file)
+		return ReadLimited(file)
 	})
 }
 
-func readLimited(file *os.File) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+// ReadLimited reads to the end, or returns ErrTooLarge.
+func ReadLimited(reader io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(reader, MaxFileSize+1))
 	if len(data) > MaxFileSize {
 		return nil, ErrTooLarge
 	}
@@ -145,7 +146,7 @@ func ReadOwnFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := readLimited(file)
+	data, err := ReadLimited(file)
 	if err != nil {
 		return nil, pathError("read", name, err)
 	}
